@@ -1,0 +1,49 @@
+# Everything here needs only Python 3.10 or newer, and sets up .venv when it is missing.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install -qq --no-compile --no-deps --disable-pip-version-check
+# The rclpy wheels crash beside another ROS, so a sourced one is used instead of them.
+ROS := $(if $(AMENT_PREFIX_PATH),$(or $(ROS_DISTRO),sourced),wheels)
+LOCKS := requirements/runtime.txt $(if $(AMENT_PREFIX_PATH),,requirements/ros.txt)
+READY := .venv/ready-on-$(ROS)
+TOOLS := .venv/tools-ready
+LOCK := uv pip compile --quiet --universal --python-version 3.10 --generate-hashes --no-header --no-annotate
+
+.PHONY: demo test drills lint venv lock
+
+demo: $(READY)
+	$(BIN)/epuck-rl run double_t $(ARGS)
+
+test: $(TOOLS)
+	$(BIN)/python -m pytest $(ARGS)
+
+drills: $(TOOLS)
+	$(BIN)/python -m pytest -m drill $(ARGS)
+
+lint: $(TOOLS)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+venv: $(READY)
+
+$(READY): $(LOCKS)
+	@echo "Setting up .venv (ROS: $(ROS))" >&2
+	$(PYTHON) -m venv --clear $(if $(AMENT_PREFIX_PATH),--system-site-packages) .venv
+	$(PIP) $(addprefix -r ,$(LOCKS)) >&2
+	$(PIP) --editable . >&2
+	touch .venv/COLCON_IGNORE
+	echo "export PYTHONPATH=\"$$(echo "$(CURDIR)"/.venv/lib/python3*/site-packages)\$${PYTHONPATH:+:\$$PYTHONPATH}\"" > .venv/setup.sh
+	touch $@
+
+$(TOOLS): $(READY) requirements/dev.txt
+	$(PIP) -r requirements/dev.txt >&2
+	touch $@
+
+lock:
+	cd requirements && $(LOCK) runtime.in -c constraints.in -o runtime.txt \
+		&& $(LOCK) ros.in -c runtime.txt -o ros.txt \
+		&& $(LOCK) dev.in -c runtime.txt -c ros.txt -o dev.txt
+
+include $(wildcard */*.mk)

@@ -1,0 +1,3 @@
+from epuck_rl.cli.main import main
+
+main()

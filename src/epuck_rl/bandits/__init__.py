@@ -1,0 +1,1 @@
+"""Bandit policies. Nothing here knows of robots."""

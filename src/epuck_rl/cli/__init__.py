@@ -1,0 +1,1 @@
+"""The `epuck-rl` command."""

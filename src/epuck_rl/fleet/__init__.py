@@ -1,0 +1,1 @@
+"""Job allocation and traffic for many robots."""

@@ -1,0 +1,1 @@
+"""Rewards from demonstrations, planning with them, and target prediction."""

@@ -1,0 +1,1 @@
+"""MDPs, solvers and learners. Nothing here knows of robots."""

@@ -1,0 +1,1 @@
+"""Everything that imports rclpy. Nodes carry messages; the logic lives elsewhere."""

@@ -1,0 +1,1 @@
+"""What runs on board: localisation, MDP states and driving."""

@@ -1,0 +1,1 @@
+"""Runs without ROS, and what runs leave behind: checkpoints, bags and reports."""

@@ -1,0 +1,1 @@
+"""Maps, tasks and robot profiles, and how rays and light behave in a place."""
