@@ -87,7 +87,7 @@ def open_run(settings: RunSettings) -> tuple[Experiment, RunFolder]:
             experiment = _continued(RunFolder(settings.policy), settings, fixed=FIXED)
         else:
             experiment = load_experiment(settings)
-        folder = RunFolder(_new(settings.out, experiment.source.name))
+        folder = RunFolder(new_folder(settings.out, experiment.source.name))
     folder.take(experiment)
     return experiment, folder
 
@@ -111,7 +111,7 @@ def _continued(folder: RunFolder, settings: RunSettings, fixed: tuple[str, ...])
     return load_experiment(RunSettings.from_flat(kept | given), source)
 
 
-def _new(out: Path | None, name: str) -> Path:
+def new_folder(out: Path | None, name: str) -> Path:
     if out:
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(f"{out} already exists; choose another --out, or add --resume")

@@ -13,6 +13,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from epuck_rl.errors import InputError
 
 R = TypeVar("R", bound=tuple)
+Status = Literal["arrived", "blocked", "timed_out", "lost"]
 
 
 class Request(NamedTuple):
@@ -20,13 +21,13 @@ class Request(NamedTuple):
 
     stamp: int
     number: int
-    kind: Literal["act", "drive_home", "teleport", "checkpoint", "finish"]
-    episode: int
+    kind: Literal["act", "go_to", "drive_home", "teleport", "checkpoint", "finish"]
+    episode: int = 0
     state: int = -1
     """The state in which this was decided, or -1 before an episode's first."""
     action: int = -1
     pose: tuple[float, ...] = ()
-    """x, y and heading of the episode's start, for `drive_home` and `teleport`."""
+    """x, y and heading of the episode's start; for `go_to`, the x and y to drive straight to."""
 
 
 class Outcome(NamedTuple):
@@ -34,7 +35,7 @@ class Outcome(NamedTuple):
 
     stamp: int
     number: int
-    status: Literal["arrived", "blocked", "timed_out", "lost"]
+    status: Status
 
 
 class Observation(NamedTuple):
@@ -42,10 +43,14 @@ class Observation(NamedTuple):
 
     stamp: int
     number: int
-    status: Literal["arrived", "blocked", "timed_out", "lost"]
+    status: Status
     state: int
+    stop: int
+    """The number of the cell or junction."""
     light: float
+    """The brightest light sensor, from 0 to 1."""
     sensors: tuple[float, ...]
+    """Each light sensor's brightness, then each range sensor's nearness, all from 0 to 1."""
 
 
 class Transition(NamedTuple):

@@ -1,0 +1,173 @@
+"""Robot profiles: a robot's geometry, its sensors, and the topics that it speaks."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from epuck_rl.errors import InputError, suggestion
+from epuck_rl.files import CONFIG, read_yaml
+from epuck_rl.settings import Settings, plain_key
+from epuck_rl.world.mounts import NOISE_STEPS
+
+TOPIC = r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$"
+
+
+class Sensors(Settings):
+    topic: str = Field(pattern=TOPIC)
+    """The topic; with several mounts, each has this name followed by its number."""
+    mounts: list[tuple[float, float, float]] = Field([(0, 0, 0)], min_length=1, max_length=64)
+    """x forward and y left of the axle's middle in metres, and the bearing in degrees."""
+
+    @property
+    def topics(self) -> list[str]:
+        numbers = range(len(self.mounts))
+        return [f"{self.topic}{n}" for n in numbers] if len(numbers) > 1 else [self.topic]
+
+    def geometry(self) -> np.ndarray:
+        x, y, degrees = np.array(self.mounts, float).T
+        return np.stack([x, y, np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 1)
+
+
+class Rangers(Sensors):
+    """Sensors that each publish a `sensor_msgs/Range`."""
+
+    min_range: float = Field(0.0, ge=0)
+    """Readings below this many metres are not used."""
+    max_range: float = Field(gt=0, le=1000)
+    """Readings from this many metres up are not used."""
+    nothing: float | None = Field(None, gt=0)
+    """The reading with nothing in view, if it is not infinity."""
+    field_of_view: float = Field(0.1, gt=0)
+    """The beam's width in radians."""
+    noise: list[tuple[float, float]] = Field([(0, 0.01)], min_length=1)
+    """Pairs of a distance and the standard deviation there, in metres."""
+
+    def rays(self) -> np.ndarray:
+        reach = self.nothing or self.max_range
+        noise = np.interp(np.linspace(0, reach, NOISE_STEPS + 1), *np.array(sorted(self.noise)).T)
+        geometry = self.geometry()
+        shared = [self.min_range, self.max_range, reach, *noise]
+        return np.hstack([geometry, np.tile(shared, (len(geometry), 1))])
+
+
+class Lidar(Rangers):
+    """A `sensor_msgs/LaserScan`."""
+
+    mounts: list[tuple[float, float, float]] = Field([(0, 0, 0)], min_length=1, max_length=1)
+    """x forward and y left of the axle's middle in metres, and the bearing of angle zero."""
+    beams: int = Field(360, ge=8, le=4096)
+    """Beams in a full turn."""
+
+    def geometry(self) -> np.ndarray:
+        x, y, degrees = self.mounts[0]
+        angles = np.radians(degrees) + np.arange(self.beams) * 2 * np.pi / self.beams
+        return np.stack(np.broadcast_arrays(x, y, np.cos(angles), np.sin(angles)), 1)
+
+
+class LightSensors(Sensors):
+    """Sensors that each publish a `sensor_msgs/Illuminance`."""
+
+    dark: float = 1.0
+    """The reading in the dark."""
+    bright: float = 2.0
+    """The reading at saturation; it may be lower than `dark`."""
+    noise: float = Field(0.01, ge=0)
+    """The standard deviation in the dark, as a share of the span from dark to bright."""
+
+
+class Profile(Settings):
+    version: int = Field(1, ge=1, le=1)
+    """The version of the profile format."""
+    name: str = "robot"
+    """What messages call this robot."""
+    radius: float = Field(gt=0, le=5)
+    """The radius in metres of the circle around the axle's middle that holds the body."""
+    height: float = Field(0.1, gt=0)
+    """The body's height in metres."""
+    wheel_radius: float = Field(gt=0)
+    """In metres."""
+    axle: float = Field(gt=0)
+    """The distance between the wheels in metres, as it acts in a turn."""
+    max_wheel_speed: float = Field(gt=0)
+    """In radians a second."""
+    period: float = Field(0.064, ge=0.005, le=0.2)
+    """Seconds from one odometry message to the next."""
+    odom_topic: str = Field("odom", pattern=TOPIC)
+    """Where the robot publishes `nav_msgs/Odometry`."""
+    cmd_vel_topic: str = Field("cmd_vel", pattern=TOPIC)
+    """Where the robot takes its commands."""
+    cmd_vel_type: Literal["Twist", "TwistStamped"] = "TwistStamped"
+    """The type of the commands."""
+    base_frame: str = "base_link"
+    """The frame of the body."""
+    proximity: Rangers | None = None
+    """Short-range sensors."""
+    tof: Rangers | None = None
+    """Time-of-flight sensors."""
+    lidar: Lidar | None = None
+    """A laser scanner."""
+    light: LightSensors | None = None
+    """Light sensors."""
+
+    @model_validator(mode="after")
+    def _can_sense_walls(self) -> "Profile":
+        if not self.rangers:
+            raise ValueError("a robot needs `proximity`, `tof` or `lidar` to keep off walls")
+        if any(group.min_range >= group.max_range for group in self.rangers):
+            raise ValueError("a sensor's min_range must be less than its max_range")
+        if self.max_speed * self.period > self.radius:
+            raise ValueError("period: at top speed the robot would pass its own radius unseen")
+        if self.light and self.light.dark == self.light.bright:
+            raise ValueError("light: dark and bright must differ")
+        return self
+
+    @property
+    def max_speed(self) -> float:
+        return self.wheel_radius * self.max_wheel_speed
+
+    @property
+    def rangers(self) -> list[Rangers]:
+        """The groups of range sensors, in the order that their rays have in `rays`."""
+        return [group for group in (self.proximity, self.tof, self.lidar) if group]
+
+    @cached_property
+    def rays(self) -> np.ndarray:
+        """One row for each proximity sensor, then each ToF sensor, then each lidar beam."""
+        return np.vstack([group.rays() for group in self.rangers])
+
+    @cached_property
+    def eyes(self) -> np.ndarray:
+        """One row for each light sensor."""
+        return self.light.geometry() if self.light else np.zeros((0, 4))
+
+
+def built_in_profiles() -> list[str]:
+    return sorted(path.stem for path in (CONFIG / "robots").glob("*.yaml"))
+
+
+def load_profile(robot: str, find: Callable[[Path], Path] = Path) -> Profile:
+    """A built-in profile, or one in a file. `find` turns a file's name into where it is kept."""
+    if Path(robot).suffix:
+        return Profile.parse(_with_base(read_yaml(find(Path(robot)))), robot)
+    return Profile.parse(_built_in(robot), robot)
+
+
+def _built_in(name: str) -> dict[str, Any]:
+    if plain_key(name) not in built_in_profiles():
+        raise InputError(f"unknown robot {name!r}; {suggestion(name, built_in_profiles())}")
+    return _with_base(read_yaml(CONFIG / "robots" / f"{plain_key(name)}.yaml"))
+
+
+def _with_base(written: dict[str, Any]) -> dict[str, Any]:
+    """`based_on: NAME` starts from a built-in profile, so that a file need only say what differs."""
+    own = {plain_key(key): value for key, value in written.items()}
+    merged = _built_in(str(own.pop("based_on"))) if "based_on" in own else {}
+    for key, value in own.items():
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            value = merged[key] | {plain_key(name): item for name, item in value.items()}
+        merged[key] = value
+    return merged
