@@ -7,7 +7,7 @@ from numba import njit
 
 from epuck_rl.randomness import normal
 from epuck_rl.world.light import brightness
-from epuck_rl.world.mounts import REACH, mounted, noise_at
+from epuck_rl.world.mounts import FARTHEST, REACH, mounted, noise_at
 from epuck_rl.world.walls import Walls, cast
 
 
@@ -36,8 +36,8 @@ def sense(
             distance = cast(walls, at_x, at_y, dx, dy, rays[ray, REACH])[0]
             if len(poses) > 1:
                 distance = _nearest_body(poses, robot, radius, at_x, at_y, dx, dy, distance)
-            spread = range_noise * noise_at(rays, ray, distance)
-            if spread > 0:
+            if distance != rays[ray, FARTHEST]:  # noise must not turn nothing into something
+                spread = range_noise * noise_at(rays, ray, distance)
                 distance = max(distance + spread * normal(stream), 0.0)
             readings[robot, ray] = distance
         for eye in range(len(eyes)):
