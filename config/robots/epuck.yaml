@@ -8,6 +8,7 @@ axle: 0.057
 max_wheel_speed: 6.28
 period: 0.064
 cmd_vel_type: TwistStamped
+slip: 0.1
 proximity:
   topic: ps
   mounts: &ring

@@ -13,6 +13,8 @@ lidar:
   topic: scan
   mounts: [[-0.032, 0, 0]]
   beams: 360
+  period: 0.2
+  best_effort: true
   min_range: 0.12
   max_range: 3.5
   noise: [[0, 0.01]]

@@ -1,12 +1,13 @@
 """Robot profiles: a robot's geometry, its sensors, and the topics that it speaks."""
 
+import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from epuck_rl.errors import InputError, suggestion
 from epuck_rl.files import CONFIG, read_yaml
@@ -21,6 +22,26 @@ class Sensors(Settings):
     """The topic; with several mounts, each has this name followed by its number."""
     mounts: list[tuple[float, float, float]] = Field([(0, 0, 0)], min_length=1, max_length=64)
     """x forward and y left of the axle's middle in metres, and the bearing in degrees."""
+    period: float | None = Field(None, ge=0.001, le=0.25)
+    """Seconds from one message to the next; by default as for odometry."""
+    best_effort: bool = False
+    """Whether the driver publishes with best-effort QoS."""
+    corrections: list[tuple[float, float]] = Field([], max_length=64)
+    """A gain and an offset for each mount, as `epuck-rl calibrate` measures them."""
+
+    @model_validator(mode="after")
+    def _one_correction_each(self) -> "Sensors":
+        if self.corrections and len(self.corrections) != len(self.mounts):
+            raise ValueError(
+                f"corrections: give one pair for each of the {len(self.mounts)} mounts"
+            )
+        if any(gain <= 0 for gain, _ in self.corrections):
+            raise ValueError("corrections: a gain must be greater than 0")
+        return self
+
+    def correction(self, mount: int) -> tuple[float, float]:
+        """A reading, in metres or as a brightness, times the gain plus the offset is the truth."""
+        return self.corrections[mount] if self.corrections else (1.0, 0.0)
 
     @property
     def topics(self) -> list[str]:
@@ -79,6 +100,17 @@ class LightSensors(Sensors):
     """The standard deviation in the dark, as a share of the span from dark to bright."""
 
 
+class Wheels(Settings):
+    """How one robot's odometry errs, as `epuck-rl calibrate` measures it."""
+
+    distance: float = Field(1.0, ge=0.5, le=2)
+    """Metres driven for each metre of odometry."""
+    turn: float = Field(1.0, ge=0.5, le=2)
+    """Radians turned for each radian of odometry."""
+    veer: float = Field(0.0, ge=-10, le=10)
+    """Radians turned to the left, unnoticed, in each metre."""
+
+
 class Profile(Settings):
     version: int = Field(1, ge=1, le=1)
     """The version of the profile format."""
@@ -101,7 +133,15 @@ class Profile(Settings):
     cmd_vel_topic: str = Field("cmd_vel", pattern=TOPIC)
     """Where the robot takes its commands."""
     cmd_vel_type: Literal["Twist", "TwistStamped"] = "TwistStamped"
-    """The type of the commands."""
+    """Twist, TwistStamped, or by_distribution: Twist on Humble and TwistStamped after it."""
+    cmd_vel_timeout: float | None = Field(None, gt=0)
+    """Seconds without a command after which the driver stops by itself, if it ever does."""
+    speed_share: float = Field(1.0, ge=0.5, le=1.5)
+    """The share of a commanded speed that the wheels give."""
+    slip: float = Field(1.0, ge=0.01, le=10)
+    """How much the wheels slip at random: 1 on a table, less in a simulator, more on a carpet."""
+    wheels: Wheels = Wheels()
+    """Corrections to this robot's odometry."""
     base_frame: str = "base_link"
     """The frame of the body."""
     proximity: Rangers | None = None
@@ -112,6 +152,13 @@ class Profile(Settings):
     """A laser scanner."""
     light: LightSensors | None = None
     """Light sensors."""
+
+    @field_validator("cmd_vel_type", mode="before")
+    @classmethod
+    def _type_of_commands(cls, name: Any) -> Any:
+        usual = "Twist" if os.environ.get("ROS_DISTRO") == "humble" else "TwistStamped"
+        names = {"twist": "Twist", "twiststamped": "TwistStamped", "by_distribution": usual}
+        return names.get(plain_key(name).rpartition("/")[2], name)
 
     @model_validator(mode="after")
     def _can_sense_walls(self) -> "Profile":
