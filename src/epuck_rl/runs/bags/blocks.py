@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-ABOUT = "epuck_rl"
-"""The name of the MCAP metadata record that says which run this is."""
+STORY = "epuck_rl/story.npz"
+"""The name of the MCAP attachment that says which task a bag of ours is a run of."""
 BLOCK_BYTES = 2_000_000
 MAX_RECORD_BYTES = 500_000_000
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -27,9 +27,12 @@ class Findings:
 
     topics: dict[Topic, None] = field(default_factory=dict)
     """Every topic declared so far, in order, with or without messages."""
-    about: dict[str, str] = field(default_factory=dict)
-    """What our recorder noted about the run."""
+    story: bytes = b""
     damage: list[str] = field(default_factory=list)
+
+    def note(self, damage: str) -> None:
+        if damage not in self.damage:
+            self.damage.append(damage)
 
 
 class Batch(NamedTuple):

@@ -15,9 +15,9 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
 from epuck_rl.runs.bags.blocks import (
-    ABOUT,
     BLOCK_BYTES,
     MAX_RECORD_BYTES,
+    STORY,
     Batch,
     Findings,
     Topic,
@@ -26,7 +26,7 @@ from epuck_rl.runs.bags.blocks import (
 )
 from epuck_rl.runs.bags.mcap_writer import MESSAGE_HEAD, RECORD_HEAD
 
-_KEPT = {Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.METADATA}
+_KEPT = {Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.ATTACHMENT}
 _MALFORMED = (McapError, struct.error, ValueError, RuntimeError, zstandard.ZstdError)
 
 
@@ -120,16 +120,15 @@ class McapReader:
                     type_name += f" ({channel.message_encoding})"
                 self._topics[channel.id] = topic = Topic(channel.topic, type_name)
                 self._findings.topics[topic] = None
-            elif (
-                opcode == Opcode.METADATA and (note := records.Metadata.read(fields)).name == ABOUT
-            ):
-                self._findings.about |= note.metadata
+            elif opcode == Opcode.ATTACHMENT:
+                attachment = records.Attachment.read(fields)
+                if attachment.name == STORY:
+                    self._findings.story = attachment.data
         except _MALFORMED:
             self._note("has a damaged declaration, which is left out")
 
     def _note(self, damage: str) -> None:
-        if (text := f"{self._name} {damage}") not in self._findings.damage:
-            self._findings.damage.append(text)
+        self._findings.note(f"{self._name} {damage}")
 
 
 def _record_starts(data: bytes, base: int) -> list[int]:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import zstandard
@@ -24,10 +25,11 @@ Message = tuple[int, int, bytes]
 MESSAGE_HEAD = struct.Struct("<BQHIQQ")
 """Opcode, length of the rest, channel, sequence number, log time and publish time."""
 RECORD_HEAD = struct.Struct("<BQ")
+MEDIA_TYPE = "application/octet-stream"
 
 
 class McapFile:
-    def __init__(self, path: Path, metadata: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(self, path: Path, attachments: Mapping[str, bytes]) -> None:
         self.path = path
         self.counts: Counter[int] = Counter()
         self.chunks = 0
@@ -35,12 +37,14 @@ class McapFile:
         self._file = path.open("xb", buffering=0)
         self._declared: list[records.Schema | records.Channel] = []
         self._chunk_index = bytearray()
-        self._metadata_index: list[records.MetadataIndex] = []
+        self._attachments: list[records.AttachmentIndex] = []
         self._data_end = 0
         data = MCAP0_MAGIC + _encoded([records.Header("ros2", "epuck_rl")])
-        for name, values in metadata.items():
-            record = _encoded([records.Metadata(name, dict(values))])
-            self._metadata_index.append(records.MetadataIndex(len(data), len(record), name))
+        for name, content in attachments.items():
+            about: Any = {"create_time": 0, "log_time": 0, "name": name, "media_type": MEDIA_TYPE}
+            record = _encoded([records.Attachment(data=content, **about)])
+            place = {"offset": len(data), "length": len(record), "data_size": len(content)}
+            self._attachments.append(records.AttachmentIndex(**place, **about))
             data += record
         self._append(data)
 
@@ -102,14 +106,14 @@ class McapFile:
         schemas = [item for item in self._declared if isinstance(item, records.Schema)]
         channels = [item for item in self._declared if isinstance(item, records.Channel)]
         statistics = records.Statistics(
-            attachment_count=0,
+            attachment_count=len(self._attachments),
             channel_count=len(channels),
             channel_message_counts=self.counts,
             chunk_count=self.chunks,
             message_count=self.counts.total(),
             message_start_time=self.start,
             message_end_time=self.end,
-            metadata_count=len(self._metadata_index),
+            metadata_count=0,
             schema_count=len(schemas),
         )
         groups = {
@@ -117,7 +121,7 @@ class McapFile:
             Opcode.CHANNEL: _encoded(channels),
             Opcode.STATISTICS: _encoded([statistics]),
             Opcode.CHUNK_INDEX: bytes(self._chunk_index),
-            Opcode.METADATA_INDEX: _encoded(self._metadata_index),
+            Opcode.ATTACHMENT_INDEX: _encoded(self._attachments),
         }
         data_end = _encoded([records.DataEnd(0)])
         summary_start = position = self._data_end + len(data_end)

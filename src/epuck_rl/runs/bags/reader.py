@@ -35,7 +35,6 @@ class Bag:
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """All messages, each topic's in the order received. Only wanted topics come with data."""
-        self.findings = Findings()
         for file in self._files() if self.path.is_dir() else [self.path]:
             for batch in self._read(file, wanted):
                 if wanted(batch.topic) and batch.data.startswith(ZSTD_MAGIC, batch.starts[0]):
@@ -81,10 +80,10 @@ class Bag:
                         shutil.copyfileobj(stream, copy)
                 yield from sqlite_batches(database, file.name, self.findings, wanted)
             elif magic == b"#ROSBAG ":
-                self.findings.damage.append(f"{file.name} is a ROS 1 bag, for rosbags-convert")
+                self.findings.note(f"{file.name} is a ROS 1 bag, for rosbags-convert")
             else:
                 cause = "not an MCAP or sqlite3 bag" if file.stat().st_size else "empty"
-                self.findings.damage.append(f"{file.name} is {cause}")
+                self.findings.note(f"{file.name} is {cause}")
 
 
 def _inflated(batch: Batch) -> Iterator[Batch]:

@@ -37,9 +37,9 @@ def sqlite_batches(path: Path, name: str, findings: Findings, wanted: Wanted) ->
                     rows, size = [], 0
     except (sqlite3.Error, TypeError, ValueError) as error:
         if not topics and "no such" in str(error):
-            findings.damage.append(f"{name} is a database, but not a bag")
+            findings.note(f"{name} is a database, but not a bag")
         else:
-            findings.damage.append(f"{name} is cut short or damaged; what it holds was read")
+            findings.note(f"{name} is cut short or damaged; what it holds was read")
     yield from _split([row for row in rows if None not in row], topics)
 
 

@@ -25,6 +25,8 @@ class Track(NamedTuple):
     """Nanoseconds from each header, or of receipt where the publisher left the header at zero."""
     xyz: np.ndarray
     yaw: np.ndarray
+    received: np.ndarray
+    """The bag's own time of each message, which all topics share."""
 
     @property
     def seconds(self) -> np.ndarray:
@@ -32,7 +34,7 @@ class Track(NamedTuple):
         return (self.stamps - self.stamps[:1]) / 1e9
 
     def at(self, rows: np.ndarray | slice) -> "Track":
-        return Track(self.stamps[rows], self.xyz[rows], self.yaw[rows])
+        return Track(*(column[rows] for column in self))
 
 
 def joined(tracks: list[Track]) -> Track:
@@ -57,7 +59,8 @@ def decode_track(batch: Batch) -> Track:
     sound = (first + 7 * 8 <= batch.ends) & (np.abs(pose) < 1e12).all(axis=1)
     x, y, z, w = pose[sound, 3:].T
     yaw = np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
-    return Track((stamps if stamps.any() else batch.times)[sound], pose[sound, :3], yaw)
+    stamps = stamps if stamps[sound].any() else batch.times
+    return Track(stamps[sound], pose[sound, :3], yaw, batch.times[sound])
 
 
 def main_topic(counts: dict[Topic, int]) -> Topic:

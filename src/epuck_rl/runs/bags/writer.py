@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,9 @@ from rosbags.typesys import Stores, get_typestore
 
 from epuck_rl.errors import RunError
 from epuck_rl.files import replacing
-from epuck_rl.runs.bags.blocks import ABOUT
+from epuck_rl.runs.bags.blocks import STORY
 from epuck_rl.runs.bags.mcap_writer import McapFile, Message
 
-ABOUT_VERSION = 1
 FLUSH_SECONDS = 0.4
 # Every chunk rewrites its file's index, so a long run is split to keep that index short.
 CHUNKS_PER_FILE = 2000
@@ -29,10 +28,10 @@ _FOREVER = {"sec": 9223372036, "nsec": 854775807}
 class BagWriter:
     """Adds a file to the bag in `folder`, new or old. A thread writes what has been queued."""
 
-    def __init__(self, folder: Path, about: Mapping[str, str] | None = None) -> None:
+    def __init__(self, folder: Path, story: bytes = b"") -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
-        self._about = {ABOUT: {"version": str(ABOUT_VERSION), **(about or {})}}
+        self._attachments = {STORY: story} if story else {}
         self._types = get_typestore(_distribution())
         self._declarations: list[records.Schema | records.Channel] = []
         self._schema_ids: dict[str, int] = {}
@@ -43,7 +42,7 @@ class BagWriter:
         self._failure: OSError | None = None
         self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._flush()
+        self.flush()
         self._thread = threading.Thread(target=self._keep_flushing, daemon=True)
         self._thread.start()
 
@@ -63,6 +62,21 @@ class BagWriter:
         enqueue = self._queue.append
         return lambda time, data: enqueue((channel, time, data))
 
+    def flush(self) -> None:
+        """Write what is queued now, without waiting for the thread."""
+        with self._lock:
+            messages = [self._queue.popleft() for _ in range(len(self._queue))]
+            if messages and self._file.chunks >= CHUNKS_PER_FILE:
+                self._earlier = self._metadata()
+                self._file.close()
+                self._file = self._next_file()
+            self._file.declare(self._declarations)
+            if messages:
+                self._file.add_chunk(messages)
+            information = {"rosbag2_bagfile_information": self._metadata()}
+            with replacing(self._folder / "metadata.yaml") as file:
+                yaml.dump(information, file, yaml.CSafeDumper, encoding="utf-8", sort_keys=False)
+
     def check(self) -> None:
         """Raise if the disk has refused a write."""
         if self._failure:
@@ -78,28 +92,14 @@ class BagWriter:
         try:
             while not self._closing.wait(FLUSH_SECONDS):
                 if self._queue:
-                    self._flush()
-            self._flush()
+                    self.flush()
+            self.flush()
         except OSError as error:
             self._failure = error
 
-    def _flush(self) -> None:
-        with self._lock:
-            messages = [self._queue.popleft() for _ in range(len(self._queue))]
-            if messages and self._file.chunks >= CHUNKS_PER_FILE:
-                self._earlier = self._metadata()
-                self._file.close()
-                self._file = self._next_file()
-            self._file.declare(self._declarations)
-            if messages:
-                self._file.add_chunk(messages)
-            information = {"rosbag2_bagfile_information": self._metadata()}
-        with replacing(self._folder / "metadata.yaml") as file:
-            yaml.dump(information, file, yaml.CSafeDumper, encoding="utf-8", sort_keys=False)
-
     def _next_file(self) -> McapFile:
         paths = (self._folder / f"bag_{number}.mcap" for number in itertools.count())
-        return McapFile(next(path for path in paths if not path.exists()), self._about)
+        return McapFile(next(path for path in paths if not path.exists()), self._attachments)
 
     def _metadata(self) -> dict[str, Any]:
         """The earlier files' entries with the present file's added."""

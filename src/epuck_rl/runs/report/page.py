@@ -25,7 +25,7 @@ from matplotlib.figure import Figure
 
 from epuck_rl.files import replacing
 from epuck_rl.runs.report.rendering import render
-from epuck_rl.runs.report.style import styled
+from epuck_rl.runs.report.style import Margins, new_figure, styled
 from epuck_rl.tables import table_text, write_table
 
 MAX_SHOWN_ROWS = 200
@@ -88,13 +88,17 @@ class Section:
 
     @contextmanager
     def figure(
-        self, name: str, caption: str, wide: bool = False, height: float | None = None
+        self,
+        name: str,
+        caption: str,
+        wide: bool = False,
+        height: float | None = None,
+        margins: Margins | None = None,
     ) -> Iterator[Figure]:
         """An empty figure to draw on, half the page's width or all of it; `height` is in inches."""
         width, usual_height = WIDE if wide else NARROW
         with styled():
-            figure = Figure((width, height or usual_height), layout="constrained")
-            yield figure
+            yield (figure := new_figure(width, height or usual_height, margins))
         self.pictures.append(Picture(name, caption, figure, wide))
 
     @contextmanager

@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
+from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = (
@@ -30,6 +31,7 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,
     "grid.color": "#eceef1",
     "xtick.color": GREY,
     "ytick.color": GREY,
@@ -43,6 +45,25 @@ _STYLE: Any = {
     "text.parse_math": False,  # a name with $ in it stays text
     "text.usetex": False,
 }
+
+
+class Margins(NamedTuple):
+    """Inches around the axes. The defaults leave room for numbers and a label."""
+
+    left: float = 0.75
+    right: float = 0.15
+    bottom: float = 0.5
+    top: float = 0.2
+
+
+def new_figure(width: float, height: float, margins: Margins | None = None) -> Figure:
+    """Without `margins` they are fitted to the labels, which takes as long as the drawing."""
+    if margins is None:
+        return Figure((width, height), layout="constrained")
+    figure = Figure((width, height))
+    left, right, bottom, top = margins
+    figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
+    return figure
 
 
 @contextmanager

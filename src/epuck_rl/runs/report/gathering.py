@@ -1,0 +1,160 @@
+"""Piecing together what is known of a run: from its experiment, its folder, or its bag alone."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from epuck_rl.errors import InputError
+from epuck_rl.runs.atlas import Atlas
+from epuck_rl.runs.bags.survey import Survey
+from epuck_rl.runs.experiment import Experiment, Summary
+from epuck_rl.runs.folder import MOMENTARY, RunFolder
+from epuck_rl.runs.story import STORY_FILE, Story
+
+if TYPE_CHECKING:
+    from epuck_rl.runs.learning import LearningExperiment
+
+COLUMNS = {
+    "return": "returns",
+    "steps": "lengths",
+    "rms_error": "rms_errors",
+    "entropy": "entropies",
+    "surprise": "surprisals",
+}
+"""Each column of a story's episodes, with its name in a summary."""
+
+
+@dataclass
+class Evidence:
+    path: Path
+    story: Story
+    summary: Summary = field(default_factory=dict)
+    survey: Survey | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def story_of(experiment: Experiment, folder: RunFolder | None = None) -> Story:
+    """The story as it stands before the run or, with the run's folder, after it."""
+    given = experiment.settings.flat() | {"seed": experiment.settings.seed}
+    story = Story(experiment.source.name, {k: v for k, v in given.items() if k not in MOMENTARY})
+    if folder:
+        story.episodes = _columns(folder.load_summary())
+    if experiment.source.kind == "learning":
+        _tell_of_learning(experiment, story, folder)  # type: ignore[arg-type]
+    if hasattr(experiment, "tell"):
+        experiment.tell(story, folder)
+    return story
+
+
+def _tell_of_learning(
+    experiment: "LearningExperiment", story: Story, folder: RunFolder | None
+) -> None:
+    from epuck_rl.runs.mdp_training import model_returns
+    from epuck_rl.world.model import best_route
+
+    task, learner = experiment.task, experiment.learner()
+    story.atlas = Atlas.of_task(task)
+    story.changes = [phase.first_episode for phase in task.rewards.phases[1:]]
+    if learner.reads_sensors:
+        return
+    returns = [model_returns(learner, mdp, task.max_steps) for _, mdp in experiment.phases]
+    story.optimum = [found.get("optimal_return", np.nan) for found in returns]
+    if folder and (checkpoint := folder.load_checkpoint()):
+        learner.load_state_dict(checkpoint["learner"])
+        policy = learner.policy()
+        visits = checkpoint["history"]["visits"]
+        story.states = {"value": learner.values(), "policy": policy, "visits": visits}
+        if task.moves and task.model_known and task.start is not None:
+            states = best_route(task, task.rewards.phase(story.last_episode), policy)
+            story.route = task.place.xy[[task.start, *task.moves.stop[states]]]
+
+
+def gather(path: Path) -> Evidence:
+    """All that a run's folder or a bag holds. No code of the user's is run."""
+    if not (path / "settings.yaml").is_file():
+        return _from_bag(path)
+    folder = RunFolder(path)
+    ended = [path / STORY_FILE, path / "summary.json"]
+    written = [file for file in (folder.checkpoint, *folder.bag.glob("*.mcap")) if file.exists()]
+    if all(file.exists() for file in ended):
+        evidence = finished(folder, Story.load(path / STORY_FILE))
+        if _episodes_in(evidence.survey) <= len(evidence.story.returns):
+            return evidence
+    if not written:
+        raise InputError(f"{path}: the run ended before it had recorded or saved anything")
+    evidence = _from_bag(path) if folder.bag.is_dir() else _from_checkpoint(folder)
+    evidence.warnings.append("The run did not end in order; this is as far as it got.")
+    return evidence
+
+
+def finished(folder: RunFolder, story: Story) -> Evidence:
+    evidence = Evidence(folder.path, story, folder.load_summary())
+    if folder.bag.is_dir():
+        try:
+            evidence.survey = Survey(folder.bag)
+        except InputError as error:
+            evidence.warnings.append(str(error))
+    return evidence
+
+
+def _from_checkpoint(folder: RunFolder) -> Evidence:
+    from epuck_rl.runs.history import History
+
+    checkpoint, history = folder.load_checkpoint() or {}, History(0)
+    if "history" in checkpoint:
+        history.load_state_dict(checkpoint["history"])
+    story = Story(folder.source().name, folder.settings().flat())
+    story.episodes = _columns(history.summary())
+    return Evidence(folder.path, story, history.summary())
+
+
+def _from_bag(path: Path) -> Evidence:
+    survey = Survey(path)
+    evidence = Evidence(path, Story(path.resolve().name), survey=survey)
+    if survey.findings.story:
+        try:
+            evidence.story = Story.load(survey.findings.story)
+        except InputError:
+            evidence.warnings.append("The bag's description of its task cannot be read.")
+    if len(survey.transitions) > 1:
+        evidence.warnings.append(f"Of several learners, only {min(survey.transitions)} is shown.")
+    if len(survey.steps):
+        _tell_of_steps(evidence.story, survey, min(survey.transitions).removesuffix("transition"))
+        returns = [None if np.isnan(r) else r for r in evidence.story.returns.tolist()]
+        evidence.summary = {"episodes": len(returns), "returns": returns}
+    return evidence
+
+
+def _tell_of_steps(story: Story, survey: Survey, prefix: str) -> None:
+    steps, count = survey.steps, _episodes_in(survey)
+    # bincount adds in order, as the run did, so the returns agree to the last bit.
+    lengths, returns = (
+        np.bincount(steps["episode"], weights, count)[:count] for weights in (None, steps["reward"])
+    )
+    returns[: steps["episode"].min(initial=count)] = np.nan  # these were not recorded
+    story.episodes = {"return": returns, "steps": lengths}
+    if atlas := story.atlas:
+        states = int(np.prod(list(atlas.features.values())))
+        table = survey.tables.get(f"{prefix}table", np.zeros(0))
+        if len(table) == 2 * states:
+            story.states = {"value": table[:states], "policy": table[states:].astype(int)}
+        story.states["visits"] = np.bincount(steps["state"], minlength=states)[:states]
+
+
+def _episodes_in(survey: Survey | None) -> int:
+    if not survey:
+        return 0
+    steps = survey.steps
+    return int(steps["episode"][steps["terminated"] | steps["truncated"]].max(initial=-1)) + 1
+
+
+def _columns(summary: Summary) -> dict[str, Any]:
+    if not summary.get("returns"):
+        return {}
+    return {
+        column: np.array(summary[name], int if column == "steps" else float)
+        for column, name in COLUMNS.items()
+        if name in summary
+    }

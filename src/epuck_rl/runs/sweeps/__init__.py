@@ -1,0 +1,1 @@
+"""One task under many settings and seeds."""
