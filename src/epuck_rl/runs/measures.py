@@ -9,6 +9,7 @@ import numpy as np
 from epuck_rl.runs.experiment import Summary
 
 MAX_POINTS = 2000
+AROUND_CHANGE = 10
 CURVES = {
     "returns": ("episode", "return"),
     "rms_errors": ("episode", "RMS error of the values"),
@@ -49,12 +50,15 @@ class Measures(NamedTuple):
     curves: dict[str, Curve]
 
     @classmethod
-    def of(cls, summary: Summary) -> "Measures":
+    def of(cls, summary: Summary, changes: Sequence[int] = ()) -> "Measures":
+        """`changes` are the episodes after which the task changes."""
         numbers = {}
         if returns := [value for value in summary.get("returns", ()) if value is not None]:
             last = returns[-math.ceil(len(returns) / 10) :]
             numbers["mean_return"] = math.fsum(returns) / len(returns)
             numbers["final_return"] = math.fsum(last) / len(last)
+        if len(returns) == len(summary.get("returns", ())):
+            numbers |= _around(returns, [at for at in changes if 0 < at < len(returns)])
         curves = {}
         for name, value in summary.items():
             if isinstance(value, int | float) and not name.startswith(UNREPEATABLE):
@@ -66,6 +70,14 @@ class Measures(NamedTuple):
         if "rms_errors" in curves:
             numbers["final_rms_error"] = _filled(summary["rms_errors"])[-1]
         return cls(numbers, curves)
+
+
+def _around(returns: list[float], changes: list[int]) -> dict[str, float]:
+    """The mean return just before the changes, and just after them."""
+    before = [value for at in changes for value in returns[max(at - AROUND_CHANGE, 0) : at]]
+    after = [value for at in changes for value in returns[at : at + AROUND_CHANGE]]
+    sides = {"before_change": before, "after_change": after}
+    return {name: math.fsum(side) / len(side) for name, side in sides.items() if side}
 
 
 def _filled(values: list[Any]) -> list[float]:
@@ -111,6 +123,10 @@ class Estimate(NamedTuple):
             return cls(mean, None, None, 1)
         margin = float(half_width(np.array(samples, float)))
         return cls(mean, mean - margin, mean + margin, len(samples))
+
+    @property
+    def margin(self) -> float:
+        return 0.0 if self.high is None else self.high - self.mean
 
 
 def half_width(samples: np.ndarray) -> np.ndarray:

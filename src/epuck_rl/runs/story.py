@@ -1,6 +1,7 @@
 """What a report tells of one run, as plain data that the run's folder and its bag carry."""
 
 import io
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,11 @@ class Story:
     def save(self, path: Path) -> None:
         tree = vars(self) | {"atlas": self.atlas and self.atlas.tree()}
         archive.save(path, "story", STORY_VERSION, tree)
+
+    def as_bytes(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := Path(folder, STORY_FILE))
+            return path.read_bytes()
 
     @classmethod
     def load(cls, source: Path | bytes) -> "Story":

@@ -44,12 +44,15 @@ def messages(batch: Batch, findings: Findings) -> Iterator[tuple[int, Any]]:
             findings.note(f"{batch.topic.name} has damaged messages, which are left out")
 
 
+def stamp_of(message: Any) -> int:
+    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+
+
 def records(kind: type[R], batch: Batch, findings: Findings) -> Iterator[tuple[int, R]]:
     for time, message in messages(batch, findings):
-        stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
         fields = {pair.key: pair.value for status in message.status[:1] for pair in status.values}
         try:
-            yield time, from_fields(kind, stamp, fields)
+            yield time, from_fields(kind, stamp_of(message), fields)
         except InputError:
             findings.note(f"{batch.topic.name} has malformed records, which are left out")
 

@@ -5,12 +5,20 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from epuck_rl.runs.measures import CURVES, Estimate, Group, half_width, paired_difference
+from epuck_rl.runs.measures import (
+    AROUND_CHANGE,
+    CURVES,
+    Estimate,
+    Group,
+    half_width,
+    paired_difference,
+)
 from epuck_rl.runs.report.page import Page, Section, readable
 from epuck_rl.runs.report.style import BLUE, GREY
 
 MAX_DRAWN_GROUPS = 20
-HEADLINES = ("jobs_per_hour", "regret", "mean_return")
+SIDES = ("before_change", "after_change")
+HEADLINES = ("jobs_per_hour", "regret", "mean_return", *SIDES)
 """The first of these that the runs have is the measure that is drawn."""
 
 
@@ -49,7 +57,7 @@ def as_json(groups: list[Group]) -> list[dict[str, Any]]:
 def with_margin(estimate: Estimate | None) -> str:
     if estimate is None or estimate.high is None:
         return readable(estimate and estimate.mean)
-    margin = float(f"{estimate.high - estimate.mean:.2g}")
+    margin = float(f"{estimate.margin:.2g}")
     return f"{readable(estimate.mean)} ± {readable(margin if margin > 1e-12 else 0)}"
 
 
@@ -65,6 +73,7 @@ def add_comparison(page: Page, groups: list[Group], changes: list[int]) -> None:
     for name in CURVES:
         _add_curves(section, groups, name, changes)
     means = {group.label: estimates(group, names) for group in groups}
+    _add_change(section, means)
     seeds = [len(group.runs) for group in groups]
     wide = {name: [with_margin(row.get(name)) for row in means.values()] for name in names}
     section.table("table", {"setting": list(means), "seeds": seeds, **wide})
@@ -117,6 +126,23 @@ def _add_curves(section: Section, groups: list[Group], name: str, changes: list[
     section.table(name, columns, shown=False)
 
 
+def _add_change(section: Section, means: dict[str, dict[str, Estimate]]) -> None:
+    rows = {label: row for label, row in means.items() if {*SIDES} <= row.keys()}
+    if not 0 < len(rows) <= MAX_DRAWN_GROUPS:
+        return
+    caption = f"The mean return of the {AROUND_CHANGE} episodes before and after the task changes"
+    with section.chart("change", caption, "", "return", wide=len(rows) > 5) as axes:
+        for shift, name in zip((-0.2, 0.2), SIDES, strict=True):
+            found = [row[name] for row in rows.values()]
+            look: Any = {"yerr": [e.margin for e in found], "label": name.partition("_")[0]}
+            axes.bar(np.arange(len(rows)) + shift, [e.mean for e in found], 0.38, **look)
+        long = max(map(len, rows)) > 11
+        tilt: Any = {"rotation": 25, "ha": "right"} if long else {}
+        axes.set_xticks(range(len(rows)), [label[:40] for label in rows], **tilt)
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0.1)
+        axes.grid(False, axis="x")
+
+
 def _add_intervals(
     section: Section, figure: str, rows: dict[str, dict[str, Estimate]], name: str, caption: str
 ) -> None:
@@ -127,7 +153,7 @@ def _add_intervals(
     x = f"difference in {_words(name)}" if paired else _words(name)
     with section.chart(figure, caption, x, "", height=1.4 + 0.28 * (len(found) + paired)) as axes:
         means = [estimate.mean for estimate in found.values()]
-        margins = [0 if e.high is None else e.high - e.mean for e in found.values()]
+        margins = [estimate.margin for estimate in found.values()]
         axes.errorbar(means, range(len(found)), xerr=margins, fmt="o", color=BLUE, capsize=3)
         axes.set_yticks(range(len(found)), [label[:40] for label in found])
         axes.set_ylim(len(found) - 0.5, -0.5)

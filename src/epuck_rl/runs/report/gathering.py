@@ -48,6 +48,12 @@ def story_of(experiment: Experiment, folder: RunFolder | None = None) -> Story:
     return story
 
 
+def task_changes(experiment: Any) -> list[int]:
+    """The episodes after which a learning task's rewards or corridors change."""
+    phases = experiment.task.rewards.phases if experiment.source.kind == "learning" else []
+    return [phase.first_episode for phase in phases[1:]]
+
+
 def _tell_of_learning(
     experiment: "LearningExperiment", story: Story, folder: RunFolder | None
 ) -> None:
@@ -55,8 +61,7 @@ def _tell_of_learning(
     from epuck_rl.world.model import best_route
 
     task, learner = experiment.task, experiment.learner()
-    story.atlas = Atlas.of_task(task)
-    story.changes = [phase.first_episode for phase in task.rewards.phases[1:]]
+    story.atlas, story.changes = Atlas.of_task(task), task_changes(experiment)
     if learner.reads_sensors:
         return
     returns = [model_returns(learner, mdp, task.max_steps) for _, mdp in experiment.phases]

@@ -103,12 +103,12 @@ def _compared(paths: list[Path]) -> tuple[Page, Summary]:
     differing = {key for key in differing if len({str(one.get(key)) for one in settings}) > 1}
     groups: dict[str, Group] = {}
     page = Page(", ".join(dict.fromkeys(s.name for s in stories))[:200], f"{len(paths)} runs")
-    for path, result, own in zip(paths, results, settings, strict=True):
+    for path, result, own, story in zip(paths, results, settings, stories, strict=True):
         label = _described({k: own[k] for k in own if k in differing}, own["task"]) or "default"
         seed = int(own.get("seed", 0))
         if label in groups and seed in groups[label].runs:
             label = str(path)
-        groups.setdefault(label, Group(label, {})).runs[seed] = Measures.of(result)
+        groups.setdefault(label, Group(label, {})).runs[seed] = Measures.of(result, story.changes)
         page.warnings += [f"{path}: {warning}" for warning in result["warnings"]]
     page.facts = {"Runs": len(paths), "Settings": len(groups)}
     same_changes = all(story.changes == stories[0].changes for story in stories)

@@ -8,7 +8,7 @@ from epuck_rl.files import replacing
 from epuck_rl.runs.experiment import Summary
 from epuck_rl.runs.measures import CURVES, Group
 from epuck_rl.runs.report import comparison
-from epuck_rl.runs.report.gathering import story_of
+from epuck_rl.runs.report.gathering import task_changes
 from epuck_rl.runs.report.page import Page
 from epuck_rl.runs.sweeps.plan import Plan
 from epuck_rl.tables import write_table
@@ -40,7 +40,7 @@ def write_sweep_report(plan: Plan, groups: list[Group], summary: Summary) -> Non
         "Runs": len(groups) * len(plan.seeds),
     }
     page = Page(plan.name, f"A sweep over {', '.join([*plan.vary, 'seed'])}", facts)
-    comparison.add_comparison(page, groups, story_of(plan.variants[0].experiment).changes)
+    comparison.add_comparison(page, groups, task_changes(plan.variants[0].experiment))
     section = page.section("To repeat it", "The sweep's folder has a copy of every input.")
     given = plan.given | {key: ", ".join(map(str, values)) for key, values in plan.vary.items()}
     given["seed"] = f"{plan.seeds[0]} to {plan.seeds[-1]}"

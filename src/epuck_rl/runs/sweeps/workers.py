@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from epuck_rl.errors import EpuckError, InputError, RunError
 from epuck_rl.runs.experiment import Experiment, load_experiment
 from epuck_rl.runs.measures import Measures
+from epuck_rl.runs.report.gathering import task_changes
 from epuck_rl.runs.settings import RunSettings
 from epuck_rl.runs.sweeps.plan import CODE, Plan, Variant, code_file, copy_name
 from epuck_rl.world.source import read_task
@@ -40,10 +41,12 @@ class Workers(NamedTuple):
 
 
 def run_seeds(experiment: Experiment, label: str, seeds: list[int]) -> Finished:
-    began, runs = time.perf_counter(), {}
+    began, runs, changes = time.perf_counter(), {}, task_changes(experiment)
     for seed in seeds:
         try:
-            runs[seed] = Measures.of(experiment.reseeded(seed).train(None, lambda *_: None))
+            runs[seed] = Measures.of(
+                experiment.reseeded(seed).train(None, lambda *_: None), changes
+            )
         except EpuckError as error:
             raise RunError(f"{label}, seed {seed}: {error}") from None
     return Finished(runs, time.perf_counter() - began)
