@@ -16,6 +16,7 @@ from epuck_rl.inverse.model import RewardModel
 from epuck_rl.inverse.planning import anchors_of
 from epuck_rl.inverse.prediction import Predictor
 from epuck_rl.inverse.prior import Likelihood, MapPrior, most_probable
+from epuck_rl.inverse.support import support_of, usual_gap
 from epuck_rl.inverse.targets import with_targets
 from epuck_rl.settings import Listed, Settings, Word
 
@@ -75,7 +76,8 @@ def fit(
     if max(map(len, walks)) < 2:
         raise InputError("no demonstration leaves its first cell; choose a finer grid")
     rng = np.random.default_rng(settings.seed)
-    prior = MapPrior(grid, walks)
+    movements = [demo.points for demo in demonstrations]
+    prior = MapPrior(grid, support_of(grid, walks))
     features: tuple[str, ...] = ()
     likelihood: Likelihood
     if settings.method == "smeirl":
@@ -100,7 +102,8 @@ def fit(
     return RewardModel(
         grid,
         rewards,
-        anchors_of(grid, [demo.points for demo in demonstrations]),
+        support_of(grid, walks, reach=2 * usual_gap(movements)),
+        anchors_of(grid, movements),
         motion=dict(zip(features, noise[grid.size :].tolist(), strict=True)),
         predictor=Predictor.fit(grid, rewards, demonstrations, rng) if several else None,
         learned_from=[demo.fingerprint() for demo in demonstrations],

@@ -15,6 +15,7 @@ from epuck_rl.inverse.planning import Planner, costs_of
 from epuck_rl.inverse.prediction import Evidence, Predictor
 
 KIND, VERSION, FILE_NAME = "learned reward", 1, "reward.npz"
+LEAST_SUPPORT = 0.001
 
 
 @dataclass(eq=False)
@@ -22,6 +23,8 @@ class RewardModel:
     grid: Grid
     rewards: np.ndarray
     """What crossing each cell earns."""
+    support: np.ndarray
+    """How much was demonstrated in each cell: 0 is nothing, and 1 as much as on a usual route."""
     anchors: np.ndarray
     """The point at which a path crosses each cell."""
     motion: dict[str, float] = field(default_factory=dict)
@@ -30,9 +33,18 @@ class RewardModel:
     learned_from: list[int] = field(default_factory=list)
     """Fingerprints of the demonstrations, so that a score on them is not taken for a test."""
 
+    @property
+    def cautious_rewards(self) -> np.ndarray:
+        """What plans and tasks use. A cell where nobody went may hold an obstacle, so it is worse.
+
+        The scale makes a cell on a usual route worth about -1.
+        """
+        costs = costs_of(self.rewards) / np.sqrt(self.support + LEAST_SUPPORT)
+        return -costs / np.average(costs, weights=self.support**2)
+
     @cached_property
     def planner(self) -> Planner:
-        return Planner(self.grid, self.rewards, self.anchors)
+        return Planner(self.grid, self.cautious_rewards, self.anchors)
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray:
         return self.planner.plan(np.asarray(start, float), np.asarray(goal, float))
@@ -51,6 +63,7 @@ class RewardModel:
             "low": self.grid.low,
             "high": self.grid.high,
             "rewards": self.rewards.reshape(self.grid.shape),
+            "support": self.support,
             "anchors": self.anchors,
             "motion": self.motion,
             "predictor": predictor,
@@ -66,8 +79,8 @@ class RewardModel:
         if predictor := tree["predictor"]:
             evidence = Evidence(grid, **predictor.pop("evidence"))
             predictor = Predictor(evidence=evidence, **predictor)
-        rewards = tree["rewards"].ravel()
-        return cls(grid, rewards, tree["anchors"], tree["motion"], predictor, tree["learned_from"])
+        maps = tree["rewards"].ravel(), tree["support"], tree["anchors"]
+        return cls(grid, *maps, tree["motion"], predictor, tree["learned_from"])
 
 
 def rewards_at(path: Path, xy: np.ndarray) -> np.ndarray:
@@ -77,7 +90,7 @@ def rewards_at(path: Path, xy: np.ndarray) -> np.ndarray:
     reward among the cells that it is nearest to, and the worst of all where it is off the grid.
     """
     model = RewardModel.load(Path(path))
-    grid, costs = model.grid, costs_of(model.rewards)
+    grid, costs = model.grid, -model.cautious_rewards
     if len(grid.shape) != 2:
         raise InputError(f"{path}: a task needs a 2D reward, and this one is 3D")
     found = np.where(grid.holds(xy), costs[grid.cells(xy)], costs.max())

@@ -1,18 +1,17 @@
 """What a reward map is believed to be like before the likelihood speaks, and the search for it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
-from scipy import fft, ndimage, optimize, special
+from scipy import fft, optimize, special
 
 from epuck_rl.inverse.grid import Grid
 
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 BEST, WORST = -0.3, -12.0
-# As shares of the grid's longest side: how far a reward resembles its neighbours, and how far
-# from a demonstration a cell still counts as visited.
-SMOOTHNESS, REACH = 0.07, 0.04
+# As a share of the grid's longest side: how far a reward resembles its neighbours.
+SMOOTHNESS = 0.07
 
 
 class MapPrior:
@@ -22,18 +21,14 @@ class MapPrior:
     Where nobody went, they are presumed poor: an obstacle may be there.
     """
 
-    def __init__(self, grid: Grid, walks: Sequence[np.ndarray]) -> None:
+    def __init__(self, grid: Grid, support: np.ndarray) -> None:
         self.shape = grid.shape
         extent = grid.high - grid.low
         waves = np.ix_(*(np.arange(n) * np.pi / e for n, e in zip(grid.shape, extent, strict=True)))
         bending = sum((SMOOTHNESS * extent.max() * wave) ** 2 for wave in waves)
         power = np.power(1 + bending, -1.5 - len(grid.shape) / 2)
         self.spectrum = np.sqrt(power / power.mean())
-
-        visited = np.concatenate([np.unique(walk) for walk in walks])
-        counts = np.bincount(visited, minlength=grid.size).reshape(grid.shape).astype(float)
-        density = ndimage.gaussian_filter(counts, REACH * extent.max() / grid.sides).ravel()
-        self.mean = -5 * density / (density + np.median(density[visited]))
+        self.mean = -5 * support / (support + 1)
 
     def rewards(self, noise: np.ndarray) -> np.ndarray:
         field = fft.idctn(self.spectrum * noise.reshape(self.shape), norm="ortho").ravel()
