@@ -38,7 +38,7 @@ class Scenery:
                 f"place: {len(place.segments):,} walls are more than the limit of {MAX_WALLS:,}"
             )
         self.robot, self.cell, self.poses = scene.robot, place.cell, poses
-        self.height = 1.2 * scene.robot.height
+        self.height = wall_height(scene)
         # On a map, a wall may be as thin as one pixel.
         self.thickness = min(place.cell / 10, place.map.resolution)
         self.walls = wall_boxes(place.segments, self.thickness)
@@ -66,6 +66,11 @@ class Scenery:
         faces = np.array([[0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7], [4, 5, 6, 7]])
         triangles = faces[:, [0, 1, 2, 0, 2, 3]].ravel()
         return np.stack(np.broadcast_arrays(*corners), 2)[:, triangles].reshape(-1, 3, 3)
+
+
+def wall_height(scene: Scene) -> float:
+    """High enough for an e-puck's proximity sensors, which look a little upwards."""
+    return 1.2 * scene.robot.height
 
 
 def sensor_height(scene: Scene) -> float:

@@ -19,9 +19,7 @@ from typing import Any, NoReturn
 # The versions of gz-math, sdformat and gz-sim, which must be imported in that order.
 RELEASES = {"Ionic": (8, 15, 9), "Harmonic": (7, 14, 8)}
 
-# Gazebo prints to standard output, so the answers get a copy of it, and Gazebo gets the log.
-answers = os.fdopen(os.dup(1), "w")
-os.dup2(2, 1)
+answers = os.fdopen(os.dup(0), "w")  # standard input is a socket; Gazebo prints to the others
 
 
 def answer(message: Any) -> None:
@@ -145,8 +143,8 @@ class LockStep:
             end()
         self.speeds, moves = json.loads(line)
         for name, (x, y, z, heading) in moves.items():
-            pose = gz_math.Pose3d(x, y, z, 0, 0, heading)
-            self._model(entities, name).set_world_pose_cmd(entities, pose)
+            if (model := self._model(entities, name)).valid(entities):
+                model.set_world_pose_cmd(entities, gz_math.Pose3d(x, y, z, 0, 0, heading))
         self.steps_left = self.steps
 
 
