@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
-from epuck_rl.learning.compiled import helper
-from epuck_rl.learning.tables import Layout, Tables
+from epuck_rl.learning.compiled import helper, kernel
+from epuck_rl.learning.mdp import MAX_REWARD
+from epuck_rl.learning.tables import Tables
 from epuck_rl.randomness import uniform
 from epuck_rl.settings import Settings, Word, plain_key
 
@@ -21,10 +22,8 @@ _IMPLIED = {
     "tries": "optimistic",
     "confidence": "ucb",
 }
-
-EXPLORATION = Layout(
-    agent=[("exploration", "i8"), *((name, "f8") for name in _IMPLIED)], state=[], pair=[]
-)
+GLIE_VISITS = 5
+"""Under glie, epsilon falls as 1/t, and is a half after this many visits for each action."""
 
 
 class ExplorationSettings(Settings):
@@ -35,19 +34,19 @@ class ExplorationSettings(Settings):
     """epsilon_greedy: the chance of a random action."""
     beta: float = Field(1.0, ge=0)
     """softmax: the inverse temperature. Larger is greedier."""
-    r_plus: float = 2.0
+    r_plus: float = Field(2.0, ge=-MAX_REWARD, le=MAX_REWARD)
     """optimistic: R+, the value given to an action until it has had its tries."""
-    tries: int = Field(5, ge=1)
+    tries: int = Field(5, ge=1, le=10**9)
     """optimistic: Ne, how often each action is tried before its own value counts."""
     confidence: float = Field(1.0, ge=0)
     """ucb: c in Q + c sqrt(ln N(s) / N(s, a))."""
-    initial_value: float = 0.0
+    initial_value: float = Field(0.0, ge=-MAX_REWARD, le=MAX_REWARD)
     """The value of an action that has never been tried."""
 
     @model_validator(mode="before")
     @classmethod
     def _rule_implied(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping) or cls.model_fields["exploration"].default != RULES[1]:
+        if not isinstance(given, Mapping):
             return given
         keys = [plain_key(key) for key in given]
         implied = [_IMPLIED[key] for key in keys if key in _IMPLIED]
@@ -58,12 +57,22 @@ class ExplorationSettings(Settings):
         )
 
 
+@kernel
+def act(t: Tables, state: int) -> int:
+    return choose(t, state)
+
+
 @helper
 def choose(t: Tables, state: int) -> int:
     """Work out the chance of each action in this state, and draw one."""
-    agent, actions = t.agent[0], t.pairs.shape[1]
-    if agent.exploration != FIXED_POLICY:
+    if t.agent[0].exploration != FIXED_POLICY:
         _set_chances(t, state)
+    return draw_action(t, state)
+
+
+@helper
+def draw_action(t: Tables, state: int) -> int:
+    agent, actions = t.agent[0], t.pairs.shape[1]
     chosen, left = -1, uniform(t.stream)
     entropy, last_chance, last_term = 0.0, 1.0, 0.0
     for action in range(actions):
@@ -122,7 +131,3 @@ def _set_chances(t: Tables, state: int) -> None:
     for action in range(actions):
         pair = t.pairs[state, action]
         pair.chance = pair.legal * (at_random + on_merit * (pair.chance == best))
-
-
-GLIE_VISITS = 5
-"""Under glie, epsilon falls as 1/t, and is a half after this many visits for each action."""

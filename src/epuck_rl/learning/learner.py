@@ -54,6 +54,9 @@ class Learner(ABC):
     def end_episode(self) -> None:  # noqa: B027
         """Called after every episode, however it ended."""
 
+    def rehearse(self, real_time: bool = False) -> None:  # noqa: B027
+        """Called while the robot carries out an action. It must not change what is learned."""
+
     def configure(self, **changes: Any) -> None:
         """Change settings in the middle of a run."""
         self.settings = self.settings.changed(**changes)
@@ -75,3 +78,7 @@ class Learner(ABC):
     def beliefs(self) -> dict[str, float]:
         """Of the last step, in bits: `surprisal`, `transition_entropy` and `policy_entropy`."""
         return {}
+
+    def predict(self, state: int, steps: int) -> np.ndarray:
+        """The chance of each state after `steps` greedy actions; NaN if it keeps no model."""
+        return np.full(self.states, np.nan)

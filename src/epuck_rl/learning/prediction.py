@@ -1,6 +1,7 @@
 """Uncertainty, and what a learned model expects to happen."""
 
 import math
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from epuck_rl.learning.mdp import ROW_SUM_SLACK
 
 Unit = Literal["bits", "nats"]
 PER_BIT = {"bits": 1.0, "nats": math.log(2)}
+MAX_STEPS_AHEAD = 100_000
 
 
 def in_unit(bits: Any, unit: Unit) -> Any:
@@ -34,3 +36,19 @@ def entropy(probabilities: ArrayLike, unit: Unit = "bits") -> Any:
     if not (abs(chances.sum(axis=-1) - 1) <= ROW_SUM_SLACK).all():
         raise InputError("the probabilities of a distribution sum to 1")
     return (chances * surprisal(np.where(chances == 0, 1, chances), unit)).sum(axis=-1)
+
+
+def ahead(states: int, outcomes: Any, chances: np.ndarray, start: int, steps: int) -> np.ndarray:
+    """The distribution of states `steps` after `start`, if each outcome has its chance.
+
+    What ends an episode stays where it ended. So does what meets an action that was never tried.
+    """
+    if not (isinstance(steps, Integral) and 0 <= steps <= MAX_STEPS_AHEAD):
+        raise InputError(f"steps: expected a whole number from 0 to {MAX_STEPS_AHEAD:,}")
+    source = outcomes["state"].astype(np.intp)
+    target = outcomes["next_state"] + states * outcomes["terminated"]
+    staying = np.maximum(1 - np.bincount(source, chances, 2 * states), 0)
+    mass = np.eye(1, 2 * states, start)[0]
+    for _ in range(steps):
+        mass = mass * staying + np.bincount(target, mass[source] * chances, 2 * states)
+    return mass[:states] + mass[states:]

@@ -11,49 +11,103 @@ import numpy as np
 
 from epuck_rl.learning.compiled import helper
 
-Fields = list[tuple[str, str]]
 NONE = 0
 """Ends a list of outcomes; row 0 of `outcomes` is never used."""
 
 
-class Layout(NamedTuple):
-    """The fields that a learner keeps once, for each state, and for each state and action."""
-
-    agent: Fields
-    state: Fields
-    pair: Fields
-
-    def extended(self, *others: "Layout") -> "Layout":
-        agent, state, pair = (
-            [field for fields in part for field in fields]
-            for part in zip(self, *others, strict=True)
-        )
-        return Layout(agent, state, pair)
-
-
-COMMON = Layout(
-    agent=[
+# All learners share these records, so that what they have in common is compiled once.
+AGENT = np.dtype(
+    [
         ("discount", "f8"),
         ("steps", "i8"),
         ("outcomes", "i8"),  # how many rows of `outcomes` are in use
         ("position", "i8"),  # where the last step ended, or -1 between episodes
         ("chance_of_step", "f8"),  # what the model gave the last step, before it happened
         ("policy_entropy", "f8"),  # of the last choice, in bits
+        ("td_error", "f8"),  # of the last step; NaN for a learner that has none
+        ("method", "i8"),  # which of its module's learners this is
+        ("next_action", "i8"),  # what SARSA has already chosen to do at `position`
+        ("next_entropy", "f8"),
+        # Settings, under their own names.
+        *((name, "i8") for name in ("exploration", "tries", "plans", "backups")),
+        *((name, "f8") for name in ("epsilon", "beta", "r_plus", "confidence")),
+        *((name, "f8") for name in ("alpha", "alpha_visits", "threshold")),
+        # Planning.
+        ("heaped", "i8"),  # the size of the heap
+        ("queued", "i8"),  # the length of the queue of states whose value is out of date
+        ("queue_front", "i8"),
+        ("queue_back", "i8"),
+        ("worst_reward", "f8"),
+        ("length", "i8"),  # of the episode under way
+        ("longest", "i8"),  # of any episode
+        # The default learner's view of how much is left to chance.
+        ("tried", "i8"),  # pairs
+        ("repeats", "i8"),  # tries other than the first of a pair
+        ("misses", "i8"),  # those that did not lead where they usually do
+        ("noisy", "?"),  # whether one outcome has paid different rewards
+        ("tries_due", "i8"),  # what each pair is owed by now
+        ("noisy_tries_due", "i8"),  # likewise, if its reward may be noisy
+        # Its memory of the last change in the world.
+        ("start", "i8"),  # of the episode under way
+        ("changed_at", "i8"),  # the step
+        ("recheck_at", "i8"),  # the step from which doubted pairs are tried, whatever they promise
+        ("rechecking", "?"),
+        ("start_before", "i8"),
+        ("value_before", "f8"),
+        # Its way to the nearest pair that is owed a try.
+        ("searches", "i8"),
+        ("barren", "i8"),  # a search that found none
+        ("route", "i8"),  # the search that began the route
+        ("route_until", "i8"),  # the step at which the route is given up
+        ("travelled", "i8"),  # steps since the last such try
+        ("patience", "f8"),  # how many are worth it
+        ("give_ups", "i8"),
+        ("rest_until", "i8"),
     ],
-    state=[("value", "f8"), ("way_in", "i4")],
-    pair=[
+    align=True,
+)
+STATE = np.dtype(
+    [
+        ("value", "f8"),
+        ("announced", "f8"),  # the value that the states before it last heard of
+        ("search", "i8"),  # the last one that reached it
+        ("route", "i8"),  # the last one that it lay on
+        ("came_by", "i4"),  # the outcome by which that search reached it
+        ("onward", "i4"),  # the route's action here
+        ("way_in", "i4"),  # the first of the outcomes that lead here
+        ("behind", "i4"),  # the next state in the queue
+        ("queued", "?"),
+        ("visited", "?"),
+    ],
+    align=True,
+)
+PAIR = np.dtype(
+    [
         ("q", "f8"),
         ("chance", "f8"),  # of choosing this action
         ("count", "i8"),
-        ("way_out", "i4"),
+        ("tried_at", "i8"),  # the step
+        ("drift", "f8"),  # the recent mean deviation of its reward
+        ("deviation", "f8"),  # the largest ever
+        ("way_out", "i4"),  # the first of its outcomes
+        ("usual", "i4"),  # the likeliest of them
+        ("misses", "i4"),  # how often in a row it has had another
         ("legal", "?"),
     ],
+    align=True,
+)
+HEAP = np.dtype(
+    [
+        ("item", "i4"),  # the one at this place in the heap
+        ("place", "i4"),  # of the item with this number, from 1; 0 if it is not in the heap
+        ("key", "f8"),  # of the item with this number
+    ],
+    align=True,
 )
 OUTCOME = np.dtype(
     [
         ("count", "i8"),
         ("reward", "f8"),  # the mean
-        ("scatter", "f8"),  # the sum of squared deviations from it
         ("state", "i4"),
         ("action", "i4"),
         ("next_state", "i4"),
@@ -71,6 +125,7 @@ class Tables(NamedTuple):
     states: Any
     pairs: Any
     outcomes: Any
+    heap: Any
     stream: np.ndarray
 
 
@@ -95,19 +150,24 @@ def find_outcome(t: Tables, state: int, action: int, next_state: int, terminated
 
 
 @helper
+def chance_of(t: Tables, row: int) -> float:
+    """One imagined try, spread over all states, keeps the surprisal of a new outcome finite."""
+    outcome = t.outcomes[row]
+    return (outcome.count + 1 / len(t.states)) / (t.pairs[outcome.state, outcome.action].count + 1)
+
+
+@helper
 def count_outcome(t: Tables, row: int, reward: float) -> None:
     agent, outcome = t.agent[0], t.outcomes[row]
     pair = t.pairs[outcome.state, outcome.action]
-    # One imagined try, spread over all states, keeps the surprisal of a new outcome finite.
-    agent.chance_of_step = (outcome.count + 1 / len(t.states)) / (pair.count + 1)
+    agent.chance_of_step = chance_of(t, row)
     agent.steps += 1
+    agent.length = 1 if agent.position < 0 else agent.length + 1
     agent.position = -1 if outcome.terminated else outcome.next_state
     pair.count += 1
     outcome.count += 1
-    deviation = reward - outcome.reward
-    if deviation != 0:
-        outcome.reward += deviation / outcome.count
-        outcome.scatter += deviation * (reward - outcome.reward)
+    if reward != outcome.reward:
+        outcome.reward += (reward - outcome.reward) / outcome.count
 
 
 @helper
@@ -119,12 +179,15 @@ def target(t: Tables, reward: float, next_state: int, terminated: bool) -> float
 @helper
 def expected_target(t: Tables, state: int, action: int) -> float:
     """The mean of r + gamma V(s') under the model, for an action that has been tried."""
-    total, row = 0.0, t.pairs[state, action].way_out
+    total, count, row = 0.0, t.pairs[state, action].count, t.pairs[state, action].way_out
     while row != NONE:
         outcome = t.outcomes[row]
-        total += outcome.count * target(t, outcome.reward, outcome.next_state, outcome.terminated)
+        mean = target(t, outcome.reward, outcome.next_state, outcome.terminated)
+        if outcome.count == count:  # no rounding, so that equal routes stay equal
+            return mean
+        total += outcome.count * mean
         row = outcome.next_out
-    return total / t.pairs[state, action].count
+    return total / count
 
 
 @helper

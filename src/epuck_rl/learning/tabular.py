@@ -1,6 +1,5 @@
 """The Python side of every built-in tabular learner: checks, settings and checkpoints."""
 
-import functools
 import math
 from collections.abc import Callable
 from operator import index
@@ -14,13 +13,13 @@ from epuck_rl.learning.episodes import Session, World
 from epuck_rl.learning.exploration import RULES
 from epuck_rl.learning.learner import Learner
 from epuck_rl.learning.mdp import MAX_REWARD
-from epuck_rl.learning.tables import NONE, OUTCOME, Layout, Tables
+from epuck_rl.learning.prediction import Unit, ahead, surprisal
+from epuck_rl.learning.tables import AGENT, HEAP, NONE, OUTCOME, PAIR, STATE, Tables
 
 
 class Kernels(NamedTuple):
-    """A learning method: what it remembers, and its compiled functions."""
+    """A learning method: its compiled functions."""
 
-    layout: Layout
     act: Callable[[Tables, int], int]
     learn: Callable[[Tables, int, int, float, int, bool], None]
     play: Callable[[Tables, World, Session], None]
@@ -28,19 +27,22 @@ class Kernels(NamedTuple):
 
 class TabularLearner(Learner):
     kernels: ClassVar[Kernels]
+    method: ClassVar[int] = 0
+    """Tells apart the learners that share kernels."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        agent, state, pair = self._dtypes()
         self.tables = Tables(
-            np.zeros(1, agent),
-            np.zeros(self.states, state),
-            np.zeros((self.states, self.actions), pair),
+            np.zeros(1, AGENT),
+            np.zeros(self.states, STATE),
+            np.zeros((self.states, self.actions), PAIR),
             np.zeros(64, OUTCOME),
+            np.zeros(self._heap_size() + 1, HEAP),
             randomness.stream(self.seed, "learner"),
         )
         self.agent = self.tables.agent[0]
         self.agent["discount"], self.agent["position"] = self.discount, -1
+        self.agent["method"], self.agent["td_error"] = self.method, math.nan
         self.acting = self.legal.any(axis=1)
         self.tables.pairs["legal"] = self.legal
         if initial := getattr(self.settings, "initial_value", 0):
@@ -81,13 +83,13 @@ class TabularLearner(Learner):
 
     def greedy(self, state: int) -> int:
         state = self._acting_state(state)
-        return int(np.where(self.legal[state], self._q()[state], -np.inf).argmax())
+        return int(np.where(self.legal[state], self.tables.pairs["q"][state], -np.inf).argmax())
 
     def policy(self) -> np.ndarray:
-        return np.where(self.legal, self._q(), -np.inf).argmax(axis=1)
+        return np.where(self.legal, self.tables.pairs["q"], -np.inf).argmax(axis=1)
 
     def action_values(self) -> np.ndarray:
-        return np.where(self.legal, self._q(), np.nan)
+        return np.where(self.legal, self.tables.pairs["q"], np.nan)
 
     def values(self) -> np.ndarray:
         return self.tables.states["value"].copy()
@@ -106,6 +108,28 @@ class TabularLearner(Learner):
             "transition_entropy": spread,
             "policy_entropy": float(self.agent["policy_entropy"]),
         }
+
+    def predict(self, state: int, steps: int) -> np.ndarray:
+        outcomes = self.tables.outcomes[1 : self.agent["outcomes"] + 1]
+        shares = self.followed()[outcomes["state"], outcomes["action"]] * outcomes["count"]
+        outcomes, shares = outcomes[shares > 0], shares[shares > 0]
+        chances = shares / self.tables.pairs["count"][outcomes["state"], outcomes["action"]]
+        return ahead(self.states, outcomes, chances, _one_of(state, self.states, "state"), steps)
+
+    def transition_entropies(self, unit: Unit = "bits") -> np.ndarray:
+        """The entropy of the next state, for each state and action; NaN for an untried one."""
+        outcomes = self.tables.outcomes[1 : self.agent["outcomes"] + 1]
+        outcomes, counts = outcomes[outcomes["count"] > 0], self.tables.pairs["count"]
+        pairs = outcomes["state"], outcomes["action"]
+        chances = outcomes["count"] / counts[pairs]
+        table = np.where(counts > 0, 0.0, np.nan)
+        np.add.at(table, pairs, chances * surprisal(chances, unit))
+        return table
+
+    @property
+    def td_error(self) -> float:
+        """Of the last step; NaN for a learner that works from a model."""
+        return float(self.agent["td_error"])
 
     def configure(self, **changes: Any) -> None:
         super().configure(**changes)
@@ -130,12 +154,15 @@ class TabularLearner(Learner):
         self._room, self._last_pair = 0, None
         self._apply_settings()
 
-    def _q(self) -> np.ndarray:
-        return self.tables.pairs["q"]
+    def followed(self) -> np.ndarray:
+        """The chance of each action under the policy that predictions assume."""
+        return np.eye(self.actions)[self.policy()]
+
+    def _heap_size(self) -> int:
+        return 0
 
     def _apply_settings(self) -> None:
         """Copy each setting to the field of the same name, where compiled code reads it."""
-        self.agent["discount"] = self.discount
         for name, value in self.settings:
             if name in self.tables.agent.dtype.fields:
                 self.agent[name] = RULES.index(value) if name == "exploration" else value
@@ -152,11 +179,6 @@ class TabularLearner(Learner):
         if not self.acting[state]:
             raise InputError(f"{name} {state} has no legal action, so the episode ends there")
         return state
-
-    @classmethod
-    @functools.cache
-    def _dtypes(cls) -> list[np.dtype]:
-        return [np.dtype(fields, align=True) for fields in cls.kernels.layout]
 
 
 def checked_reward(reward: float) -> float:

@@ -15,7 +15,8 @@ DYNA_MAZE = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", ".
 
 def from_rows(states, actions, discount, rows, terminal, start=0, noise=None):
     """`rows` are (state, action, next state, probability, reward)."""
-    columns = dict(zip(("state", "action", "next_state", "probability", "reward"), zip(*rows)))
+    names = ("state", "action", "next_state", "probability", "reward")
+    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
     ends = np.isin(np.arange(states), terminal)
     return Mdp.from_outcomes(
         states,
