@@ -31,8 +31,10 @@ Moves = dict[str, list[float]]
 class Line:
     """Lines of JSON to and from a simulator's process."""
 
-    def __init__(self, connection: socket.socket, name: str, log: Path, gui: bool) -> None:
-        connection.settimeout(None if gui else PATIENCE)  # a window has a pause button
+    def __init__(
+        self, connection: socket.socket, name: str, log: Path, may_pause: bool = False
+    ) -> None:
+        connection.settimeout(None if may_pause else PATIENCE)
         self.connection, self.answers = connection, connection.makefile("rb")
         self.name, self.log = name, log
 

@@ -19,7 +19,12 @@ MAX_BOXES = 64
 MAX_WALLS = 200_000
 MAX_PADS = 60
 WALL_MESH = "walls.stl"
-START, PAYS, COSTS, ENDS = (0.2, 0.45, 0.9), (0.1, 0.65, 0.3), (0.85, 0.25, 0.2), (0.55, 0.57, 0.6)
+START, PAYS, COSTS, ENDS = (
+    (0.06, 0.25, 0.8),
+    (0.03, 0.5, 0.14),
+    (0.75, 0.1, 0.06),
+    (0.3, 0.32, 0.35),
+)
 
 
 class Pad(NamedTuple):
@@ -43,9 +48,7 @@ class Scenery:
         self.thickness = min(place.cell / 10, place.map.resolution)
         self.walls = wall_boxes(place.segments, self.thickness)
         self.mesh = WALL_MESH if len(self.walls) > MAX_BOXES else None
-        corners = place.segments.reshape(-1, 2)
-        self.centre = (corners.min(0) + corners.max(0)) / 2
-        self.size = np.ptp(corners, axis=0) + place.cell
+        self.centre, self.size = extent(scene)
         self.lamps = scene.lamps + np.array([0, 0, sensor_height(scene), 0])
         self.pads = _pads(scene)
 
@@ -66,6 +69,12 @@ class Scenery:
         faces = np.array([[0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7], [4, 5, 6, 7]])
         triangles = faces[:, [0, 1, 2, 0, 2, 3]].ravel()
         return np.stack(np.broadcast_arrays(*corners), 2)[:, triangles].reshape(-1, 3, 3)
+
+
+def extent(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The middle and the size of the floor."""
+    corners = scene.place.segments.reshape(-1, 2)
+    return (corners.min(0) + corners.max(0)) / 2, np.ptp(corners, axis=0) + scene.place.cell
 
 
 def wall_height(scene: Scene) -> float:

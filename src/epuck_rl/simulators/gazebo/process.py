@@ -15,7 +15,8 @@ from pathlib import Path
 from epuck_rl.errors import InputError
 from epuck_rl.simulators.external import Line
 from epuck_rl.simulators.gazebo.installation import find_gazebo
-from epuck_rl.simulators.scenery import fill_in
+from epuck_rl.simulators.scenery import extent, fill_in
+from epuck_rl.world.scene import Scene
 
 SERVER = Path(__file__).with_name("server.py")
 # What a sourced ROS or another Gazebo sets, and which would load their libraries into this one.
@@ -23,17 +24,17 @@ FOREIGN = re.compile(r"PYTHON(PATH|HOME)|LD_LIBRARY_PATH|GZ_CONFIG_PATH|GZ_\w*(P
 
 
 @contextmanager
-def running(world: Path, robots: int, period: float, gui: bool, scratch: Path) -> Iterator[Line]:
+def running(scene: Scene, world: Path, robots: int, gui: bool, scratch: Path) -> Iterator[Line]:
     python = find_gazebo()
     environment = environment_for(python)
     config = fill_in("server.config", scratch / "server.config", gui=gui)
     environment["GZ_SIM_SERVER_CONFIG_PATH"] = str(config)
-    window = _window_command(environment) if gui else []
+    window = _window_command(scene, environment, scratch) if gui else []
     ours, theirs = socket.socketpair()
-    with closing(Line(ours, "Gazebo", scratch / "log", gui)) as line:
+    with closing(Line(ours, "Gazebo", scratch / "log")) as line:
         with theirs, line.log.open("wb") as log:
             child = subprocess.Popen(
-                [python, SERVER, world, str(robots), str(period), *window],
+                [python, SERVER, world, str(robots), str(scene.robot.period), *window],
                 stdin=theirs.fileno(),
                 stdout=log,
                 stderr=log,
@@ -57,9 +58,11 @@ def environment_for(python: Path) -> dict[str, str]:
     return environment | {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"epuck_rl_{secrets.token_hex(8)}"}
 
 
-def _window_command(environment: dict[str, str]) -> list[str]:
+def _window_command(scene: Scene, environment: dict[str, str], scratch: Path) -> list[str]:
     if not (environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY")):
         raise InputError("gui: there is no display for Gazebo's window")
     if not (gz := shutil.which("gz", path=environment.get("PATH"))):
         raise InputError("gui: the `gz` program, which opens Gazebo's window, is not on the PATH")
-    return [gz, "sim", "-g"]
+    centre, size = extent(scene)
+    config = fill_in("window.config", scratch / "window.config", centre=centre, span=size.max())
+    return [gz, "sim", "-g", "--gui-config", str(config)]

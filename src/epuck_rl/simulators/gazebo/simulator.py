@@ -22,8 +22,7 @@ class GazeboSimulator(ExternalSimulator):
 
     def _start(self, held: ExitStack, scratch: Path, world: Path | None, gui: bool) -> None:
         path = world or write_sdf(self.scene, self.poses.tolist(), scratch)
-        robots, period = len(self.poses), self.scene.robot.period
-        self.line = held.enter_context(running(path, robots, period, gui, scratch))
+        self.line = held.enter_context(running(self.scene, path, len(self.poses), gui, scratch))
         if world:
             with naming(str(world)):
                 self._adopt(self.line.receive())

@@ -37,7 +37,7 @@ class WebotsSimulator(ExternalSimulator):
             address, family=socket.AF_UNIX, backlog=len(self.poses)
         ) as server:
             for _ in self.poses:
-                line = Line(_accept(server, launch, log), "Webots", log, gui)
+                line = Line(_accept(server, launch, log), "Webots", log, may_pause=gui)
                 hello = held.enter_context(closing(line)).receive()
                 found[hello["number"]] = line, hello["scales"]
         self.lines, self.scales = zip(*(found[n] for n in range(len(found))), strict=True)
