@@ -33,7 +33,7 @@ def learn_from_bag(
     assert path
     if learner.reads_sensors:
         raise InputError("--from-bag gives states, and this learner reads sensors")
-    steps = _transitions(experiment, path, history.episodes)
+    steps = transitions_in(experiment, path, history.episodes)
     act, learn = teacher(learner, experiment.settings, *experiment.names())
     for done, (step, following) in enumerate(zip(steps, [*steps[1:], None], strict=True), start=1):
         # Some learners plan, or draw random numbers, as they choose. So it chooses as it would
@@ -48,7 +48,10 @@ def learn_from_bag(
             progress(done, len(steps))
 
 
-def _transitions(experiment: "LearningExperiment", path: Path, episode: int) -> list[Transition]:
+def transitions_in(
+    experiment: "LearningExperiment", path: Path, episode: int = 0
+) -> list[Transition]:
+    """Those that the bag has, or else those of its drive, whose first episode is `episode`."""
     survey = Survey(path)
     for damage in survey.findings.damage:
         print(f"Warning: {damage}.", file=sys.stderr)

@@ -29,6 +29,8 @@ class Story:
     """The first pose of a robot that has no estimator, by which its odometry is laid on the map."""
 
     # A bag carries only what is known at the start, which the rest is not.
+    sizes: dict[str, int] = field(default_factory=dict)
+    """Of the checkpoint and the bag's files. If they differ, the run has gone on since."""
     episodes: dict[str, np.ndarray] = field(default_factory=dict)
     """Columns with an entry for each episode."""
     states: dict[str, np.ndarray] = field(default_factory=dict)

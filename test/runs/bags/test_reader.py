@@ -127,7 +127,7 @@ def test_the_log_of_a_killed_sqlite_recorder_counts(tmp_path):
     ],
 )
 def test_what_is_not_a_bag_is_named(tmp_path, content, message):
-    with pytest.raises(InputError, match="no .mcap or .db3"):
+    with pytest.raises(InputError, match=r"no \.mcap or \.db3"):
         Survey(tmp_path)
     (tmp_path / "a.mcap").write_bytes(content)
     with pytest.raises(InputError, match=message):

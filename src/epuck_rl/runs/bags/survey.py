@@ -13,7 +13,7 @@ from epuck_rl.runs.bags.routes import Route
 from epuck_rl.runs.bags.timing import Timing
 from epuck_rl.runs.bags.tracks import decode_track, holds_poses, main_topic
 
-KEPT_POSES = 400_000
+KEPT_POSES = 200_000
 """In all topics together."""
 
 
@@ -25,7 +25,7 @@ class Survey:
         self.timings: dict[Topic, Timing] = defaultdict(Timing)
         self.routes: dict[Topic, Route] = defaultdict(Route)
         self.records: dict[str, list[Any]] = defaultdict(list)
-        """By the topic's full name."""
+        """Each record with its time in the bag, by the topic's full name."""
         self.tables: dict[str, np.ndarray] = {}
         """The last message of each `mdp/table`."""
         self._steps: dict[str, list[np.ndarray]] = defaultdict(list)
@@ -78,5 +78,4 @@ class Survey:
                 self.tables[topic.name] = np.array(message.data)
         for name, kind in self._kinds.items():
             if decoding.is_topic(topic, name):
-                found = decoding.records(kind, batch, self.findings)
-                self.records[topic.name] += [record for _, record in found]
+                self.records[topic.name] += decoding.records(kind, batch, self.findings)

@@ -11,6 +11,7 @@ from epuck_rl.runs.atlas import Atlas
 from epuck_rl.runs.bags.survey import Survey
 from epuck_rl.runs.experiment import Experiment, Summary
 from epuck_rl.runs.folder import MOMENTARY, RunFolder
+from epuck_rl.runs.report import retelling
 from epuck_rl.runs.story import STORY_FILE, Story
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def story_of(experiment: Experiment, folder: RunFolder | None = None) -> Story:
     given = experiment.settings.flat() | {"seed": experiment.settings.seed}
     story = Story(experiment.source.name, {k: v for k, v in given.items() if k not in MOMENTARY})
     if folder:
-        story.episodes = _columns(folder.load_summary())
+        story.episodes, story.sizes = _columns(folder.load_summary()), _sizes(folder)
     if experiment.source.kind == "learning":
         _tell_of_learning(experiment, story, folder)  # type: ignore[arg-type]
     if hasattr(experiment, "tell"):
@@ -81,13 +82,11 @@ def gather(path: Path) -> Evidence:
     if not (path / "settings.yaml").is_file():
         return _from_bag(path)
     folder = RunFolder(path)
-    ended = [path / STORY_FILE, path / "summary.json"]
-    written = [file for file in (folder.checkpoint, *folder.bag.glob("*.mcap")) if file.exists()]
-    if all(file.exists() for file in ended):
-        evidence = finished(folder, Story.load(path / STORY_FILE))
-        if _episodes_in(evidence.survey) <= len(evidence.story.returns):
-            return evidence
-    if not written:
+    if (path / STORY_FILE).exists() and (path / "summary.json").exists():
+        story = Story.load(path / STORY_FILE)
+        if _sizes(folder).items() <= story.sizes.items():
+            return finished(folder, story)
+    if not _sizes(folder):
         raise InputError(f"{path}: the run ended before it had recorded or saved anything")
     evidence = _from_bag(path) if folder.bag.is_dir() else _from_checkpoint(folder)
     evidence.warnings.append("The run did not end in order; this is as far as it got.")
@@ -116,7 +115,7 @@ def _from_checkpoint(folder: RunFolder) -> Evidence:
 
 
 def _from_bag(path: Path) -> Evidence:
-    survey = Survey(path)
+    survey = Survey(path, retelling.KINDS)
     evidence = Evidence(path, Story(path.resolve().name), survey=survey)
     if survey.findings.story:
         try:
@@ -125,34 +124,13 @@ def _from_bag(path: Path) -> Evidence:
             evidence.warnings.append("The bag's description of its task cannot be read.")
     if len(survey.transitions) > 1:
         evidence.warnings.append(f"Of several learners, only {min(survey.transitions)} is shown.")
-    if len(survey.steps):
-        _tell_of_steps(evidence.story, survey, min(survey.transitions).removesuffix("transition"))
-        returns = [None if np.isnan(r) else r for r in evidence.story.returns.tolist()]
-        evidence.summary = {"episodes": len(returns), "returns": returns}
+    evidence.summary = retelling.retell(evidence.story, survey)
     return evidence
 
 
-def _tell_of_steps(story: Story, survey: Survey, prefix: str) -> None:
-    steps, count = survey.steps, _episodes_in(survey)
-    # bincount adds in order, as the run did, so the returns agree to the last bit.
-    lengths, returns = (
-        np.bincount(steps["episode"], weights, count)[:count] for weights in (None, steps["reward"])
-    )
-    returns[: steps["episode"].min(initial=count)] = np.nan  # these were not recorded
-    story.episodes = {"return": returns, "steps": lengths}
-    if atlas := story.atlas:
-        states = int(np.prod(list(atlas.features.values())))
-        table = survey.tables.get(f"{prefix}table", np.zeros(0))
-        if len(table) == 2 * states:
-            story.states = {"value": table[:states], "policy": table[states:].astype(int)}
-        story.states["visits"] = np.bincount(steps["state"], minlength=states)[:states]
-
-
-def _episodes_in(survey: Survey | None) -> int:
-    if not survey:
-        return 0
-    steps = survey.steps
-    return int(steps["episode"][steps["terminated"] | steps["truncated"]].max(initial=-1)) + 1
+def _sizes(folder: RunFolder) -> dict[str, int]:
+    files = [folder.checkpoint, *folder.bag.glob("*.mcap")]
+    return {file.name: file.stat().st_size for file in files if file.exists()}
 
 
 def _columns(summary: Summary) -> dict[str, Any]:

@@ -101,7 +101,7 @@ class _Request(BaseHTTPRequestHandler):
                 page.changed.wait_for(lambda: page.ended or page.parts != sent)
                 new = {name: text for name, text in page.parts.items() if text != sent.get(name)}
                 ended = page.ended
-            sent |= new
+            sent.update(new)
             fields = ",".join(f'"{name}":{text}' for name, text in new.items())
             self.wfile.write(f"data: {{{fields}}}\n\n".encode())
         self.wfile.write(b"event: end\ndata:\n\n")

@@ -15,6 +15,7 @@ from epuck_rl.runs.report.page import Page, Section
 from epuck_rl.runs.report.style import BLUE, INK, RED, SKY
 
 MAX_NAMED = 40
+MAX_PAIRS = 1_000_000
 MAX_NUMBERED_CELLS = 160
 MAX_VECTOR_BARS = 2000
 COLUMNS = ("robot", "station", "start", "end", "success", "regret")
@@ -31,8 +32,8 @@ def add_warehouse(page: Page, fleet: dict[str, Any]) -> None:
     _add_timeline(section, attempts, fleet["robots"])
     named = {key: np.array(fleet[f"{key}s"], object)[attempts[key]] for key in COLUMNS[:2]}
     section.table("attempts", attempts | named, shown=False)
-    if fleet.get("beliefs") is not None:
-        _add_beliefs(page.section("What each station believes"), fleet, attempts)
+    if len(fleet["stations"]) * len(fleet["robots"]) <= MAX_PAIRS:
+        _add_beliefs(page.section("Stations and robots"), fleet, attempts)
 
 
 def _add_throughput(section: Section, attempts: dict[str, np.ndarray]) -> None:
@@ -84,8 +85,13 @@ def _add_beliefs(section: Section, fleet: dict[str, Any], attempts: dict[str, np
     }
     captions = {
         "beliefs": "Each robot's chance of success, as each station has learned it",
+        "success_shares": "The share of each robot's attempts at each station that succeeded",
         "chances": "The true chances, which the allocator never sees",
     }
+    if fleet.get("beliefs") is None:
+        won = np.bincount(pairs, attempts["success"], len(tried))
+        shares = np.where(tried, won / np.maximum(tried, 1), np.nan)
+        fleet = fleet | {"success_shares": shares.reshape(len(stations), -1)}
     for name, caption in captions.items():
         if fleet.get(name) is None:
             continue
