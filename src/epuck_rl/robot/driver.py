@@ -87,6 +87,24 @@ class Driver:
         return min(max(GAIN * error, -self.spin), self.spin)
 
 
+class Sweep(Driver):
+    """Turning on the spot by an angle, so that the sensors see all round."""
+
+    def __init__(self, robot: Profile, angle: float, pace: float = 1.0) -> None:
+        super().__init__(robot, [], None, pace)
+        self.sign, self.to_go = math.copysign(1, angle), abs(angle)
+        self.allowed = 3 * self.to_go / self.spin + 3
+
+    def step(self, pose: Pose, room_ahead: float, seconds: float) -> Command:
+        if self.heading is not None:
+            self.to_go -= self.sign * wrap(pose[2] - self.heading)
+        self.heading, self.elapsed = pose[2], self.elapsed + seconds
+        if self.to_go > FINAL_ANGLE and self.elapsed <= self.allowed:
+            return 0.0, self._turn(self.sign * self.to_go)
+        self.status = "timed_out" if self.to_go > FINAL_ANGLE else "arrived"
+        return STOP
+
+
 def _corners(points: Sequence[Point], tolerance: float) -> list[Point]:
     """The points at which the way bends, so that the robot need not slow down at the others."""
     corners: list[Point] = []

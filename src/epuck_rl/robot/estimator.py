@@ -9,13 +9,15 @@ from numba import njit
 
 from epuck_rl.records import Observation, Outcome
 from epuck_rl.robot.localiser import Localiser
+from epuck_rl.robot.search import Search
 from epuck_rl.robot.states import StateReader
 from epuck_rl.world.mounts import COS, FARTHEST, SIN, X, Y, noise_at, usable
-from epuck_rl.world.poses import Pose
+from epuck_rl.world.poses import Pose, compose
 from epuck_rl.world.profiles import Profile
 from epuck_rl.world.scene import Scene
 
 LIDAR_SECTORS = 16
+SEARCHING = -1.0  # the doubt of an estimator that needs a view all round before it can say
 
 
 def sensor_count(robot: Profile) -> int:
@@ -34,7 +36,8 @@ def _sector_starts(robot: Profile) -> np.ndarray:
 class Estimator:
     def __init__(self, scene: Scene, pose: Sequence[float], use_map: bool = True) -> None:
         """Without `use_map`, the pose is corrected only by whoever calls `place_at`."""
-        self.robot, self.use_map = scene.robot, use_map
+        self.scene, self.robot, self.use_map = scene, scene.robot, use_map
+        self._search: Search | None = None
         self.localiser, self.reader = Localiser(scene, pose), StateReader(scene)
         self.reader.jump(pose)
         self.pose = self.localiser.pose
@@ -47,14 +50,39 @@ class Estimator:
     def entropy(self) -> float:
         return self.reader.entropy(self.localiser.mean, self.localiser.covariance)
 
+    @property
+    def doubt(self) -> float:
+        """1 or more if the robot does not know its cell. An outside pose is taken on trust."""
+        if self._search:
+            return SEARCHING
+        return self.localiser.doubt if self.use_map else 0.0
+
+    def search(self, likely: Sequence[Pose]) -> None:
+        """Forget the pose, and find it again once the robot has seen all round.
+
+        Where several poses fit the view, one of the `likely` ones is believed.
+        """
+        self._search = Search(self.scene, likely)
+
     def update(
-        self, odometry: Pose, ranges: np.ndarray, light: np.ndarray, fresh: np.ndarray | None = None
+        self,
+        odometry: Pose,
+        ranges: np.ndarray,
+        light: np.ndarray,
+        fresh: np.ndarray | None = None,
+        blur: float = 0.0,
     ) -> None:
-        """Take in the latest readings. `fresh` marks the ranges that are new, if not all are."""
+        """Take in the latest readings. `fresh` marks the ranges that are new, if not all are.
+
+        `blur` is how far, in radians, the robot may have turned while those were taken.
+        """
         self.ranges, self.light = ranges, light
         self.localiser.move(odometry)
-        if self.use_map:
-            self.localiser.correct(ranges if fresh is None else np.where(fresh, ranges, np.nan))
+        new = ranges if fresh is None else np.where(fresh, ranges, np.nan)
+        if self._search:
+            self._go_on_searching(self._search, new)
+        elif self.use_map:
+            self.localiser.correct(new, blur)
         self.pose = self.localiser.pose
         self.reader.update(self.pose, ranges, light)
         self.room_ahead = _room_ahead(ranges, self.robot.rays, self.robot.radius)
@@ -64,6 +92,17 @@ class Estimator:
         if math.dist(pose[:2], self.pose[:2]) > self.robot.radius:
             self.reader.jump(pose)
         self.pose = self.localiser.pose
+
+    def _go_on_searching(self, search: Search, ranges: np.ndarray) -> None:
+        search.see(self.localiser.pose, ranges, self.localiser.judges)
+        if search.complete:
+            self._search = None
+            if found := search.find():
+                spread = [self.robot.radius / 8, self.robot.radius / 8, 0.05]
+                self.place_at(compose(found, search.now), np.diag(np.square(spread)))
+                self.reader.jump(self.pose)
+            else:
+                self.localiser.suspicion = 1.0
 
     def observe(self, outcome: Outcome) -> Observation:
         farthest = self.robot.rays[:, FARTHEST]

@@ -9,18 +9,43 @@ import numpy as np
 
 from epuck_rl import randomness
 from epuck_rl.records import Request, Status
-from epuck_rl.robot.driver import OFF_LINE, STOP, Command, Driver, Point
+from epuck_rl.robot.driver import OFF_LINE, STOP, Command, Driver, Point, Sweep
+from epuck_rl.robot.estimator import SEARCHING
+from epuck_rl.robot.landmarks import viewpoint
+from epuck_rl.robot.localiser import SURE_REACH
 from epuck_rl.world.moves import TURNS, follow
 from epuck_rl.world.places import DIRECTIONS, SAFE_RADIUS
 from epuck_rl.world.poses import Pose
 from epuck_rl.world.scene import Scene
 from epuck_rl.world.task import Task
-from epuck_rl.world.walls import clear_share
+from epuck_rl.world.walls import clear_share, clearance
 
 # A plan yields each drive in turn, is told how it ended, and returns how the whole request did.
 Plan = Generator[Driver, Status, Status]
 ROAMING_TURNS = {"forward": 0.0, "turn_right": -45.0, "turn_back": 180.0, "turn_left": 45.0}
 MAX_DETOURS = 20
+SEARCH_SPIN = 0.7  # radians a second: slow enough for a reading every three degrees
+# The doubt at which the robot looks around, at which it goes to look, and at which it gives that up.
+WORRY, ALARM, HOPELESS = 0.4, 0.7, 10.0
+
+
+class _Job:
+    """A plan being carried out."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.driver: Driver | None = None
+
+    def step(self, pose: Pose, room_ahead: float, seconds: float) -> tuple[Command, Status | None]:
+        try:
+            self.driver = self.driver or next(self.plan)
+            command = self.driver.step(pose, room_ahead, seconds)
+            while self.driver.status:
+                self.driver = self.plan.send(self.driver.status)
+                command = self.driver.step(pose, room_ahead, 0.0)
+        except StopIteration as end:
+            return STOP, end.value
+        return command, None
 
 
 class Pilot:
@@ -29,8 +54,11 @@ class Pilot:
         self.scene, self.place, self.robot, self.pace = scene, scene.place, scene.robot, pace
         self.stream = randomness.stream(seed, "slip")
         self.pose: Pose = (0.0, 0.0, 0.0)
-        self._plan: Plan | None = None
-        self._driver: Driver | None = None
+        self.worry = WORRY
+        self.looks = 0
+        self.doubt = 0.0
+        self._job: _Job | None = None
+        self._check: _Job | None = None  # interrupts the job, to find out where the robot is
 
     def begin(self, request: Request) -> None:
         """Drop whatever it was doing, and take up this request."""
@@ -39,30 +67,62 @@ class Pilot:
             "go_to": self._go_to,
             "drive_home": self._drive_home,
             "teleport": self._lead_in,
+            "look": self._look,
         }
-        self._plan, self._driver = plans[request.kind](request), None
+        self._job, self._check = _Job(plans[request.kind](request)), None
 
-    def step(self, pose: Pose, room_ahead: float, seconds: float) -> tuple[Command, Status | None]:
-        """The command for this tick; and once, when the request is over, its status."""
-        self.pose = pose
-        if not self._plan:
+    def step(
+        self, pose: Pose, room_ahead: float, seconds: float, doubt: float = 0.0
+    ) -> tuple[Command, Status | None]:
+        """The command for this tick; and once, when the request is over, its status.
+
+        `doubt` is the estimator's. If looking around cannot keep it under 1, the robot is lost.
+        """
+        self.pose, self.doubt = pose, doubt
+        if not self._job:
             return STOP, None
-        try:
-            self._driver = self._driver or next(self._plan)
-            command = self._driver.step(pose, room_ahead, seconds)
-            while self._driver.status:
-                self._driver = self._plan.send(self._driver.status)
-                command = self._driver.step(pose, room_ahead, 0.0)
-        except StopIteration as end:
-            self._plan = None
-            return STOP, end.value
-        return command, None
+        if doubt == SEARCHING:
+            return (0.0, 0.0 if self.robot.lidar else SEARCH_SPIN * self.pace), None
+        if doubt < WORRY / 2:
+            self.worry = WORRY
+        elif doubt >= self.worry and not self._check:
+            self._check = _Job(self._take_bearings())
+        if self._check and doubt < HOPELESS:
+            command, status = self._check.step(pose, room_ahead, seconds)
+            if not status:
+                return command, None
+            # Looking again is no use until the robot has come some way.
+            self._check, self.worry = None, min(max(WORRY, doubt + 0.1), 1.0)
+        command, status = self._job.step(pose, room_ahead, seconds) if doubt < 1 else (STOP, "lost")
+        if status:
+            self._job = None
+        return command, status
 
     def state_dict(self) -> dict[str, Any]:
-        return {"stream": self.stream}
+        return {"stream": self.stream, "worry": [self.worry], "looks": [self.looks]}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.stream[:] = saved["stream"]
+        (self.worry,), (self.looks,) = saved["worry"], saved["looks"]
+
+    def _take_bearings(self) -> Plan:
+        """Look around; and if that is not enough, go where there is more to see, and come back."""
+        (*here, heading), reach = self.pose, SURE_REACH * self.robot.reach
+        if not self.robot.lidar and clearance(self.place.walls, *here, reach) < reach:
+            yield self._full_turn()
+        alone = isinstance(self.scene, Task)  # a robot in a fleet keeps to the cells that it holds
+        if alone and self.doubt >= ALARM and (there := viewpoint(self.scene, here)):
+            yield self._drive([self.pose[:2], there])
+            yield self._full_turn()
+            yield self._drive([self.pose[:2], here], heading)
+        return "arrived"
+
+    def _full_turn(self) -> Sweep:
+        self.looks += 1  # left and right by turns, so that the errors of turning cancel
+        return Sweep(self.robot, math.tau * (-1) ** self.looks, self.pace)
+
+    def _look(self, request: Request) -> Plan:
+        return (yield self._full_turn())
 
     def _drive(self, points: Sequence[Point] | np.ndarray, heading: float | None = None) -> Driver:
         astray = math.dist(self.pose[:2], points[0]) > OFF_LINE * self.robot.radius

@@ -10,11 +10,20 @@ from typing import Any, TypeVar
 from epuck_rl import randomness
 from epuck_rl.errors import RunError
 from epuck_rl.records import Observation, Request, Transition
+from epuck_rl.robot.landmarks import practice_track
 from epuck_rl.world.poses import Pose
 from epuck_rl.world.task import Task
 
+LAPS = 8
 T = TypeVar("T")
 Exchange = Generator[Request, Observation, T]
+
+
+class Lost(RunError):
+    """A request ended with the robot unsure of its cell, so there is nothing to learn from it.
+
+    Where the robot can teleport, the next episode may begin.
+    """
 
 
 class Referee:
@@ -22,12 +31,14 @@ class Referee:
         self.task, self.teleport = task, teleport
         self.stream = randomness.stream(seed, "referee")
         self.seen = Observation(0, 0, "arrived", -1, -1, 0.0, ())
-        self.requests = self.transitions = self.episode = self.steps = 0
+        self.requests = self.transitions = self.episode = self.steps = self.lost = 0
         self.start: Pose = (0.0, 0.0, 0.0)
 
     def begin(self, episode: int) -> Exchange[Observation]:
         """Get the robot to the start, and return what it observes there."""
         self.episode, self.steps, self.start = episode, 0, self.task.draw_start(self.stream)
+        if self.teleport and not self.requests:
+            yield from self._measure_wheels()
         yield from self._go_home()
         return self.seen
 
@@ -59,10 +70,19 @@ class Referee:
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return {"stream": self.stream, "requests": self.requests}
+        return {"stream": self.stream, "requests": self.requests, "lost": self.lost}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.stream[:], self.requests = saved["stream"], saved["requests"]
+        self.lost = saved["lost"]
+
+    def _measure_wheels(self) -> Exchange[None]:
+        """Before crossing open floor, drive to and fro where walls show how the wheels err."""
+        if track := practice_track(self.task):
+            self.seen = yield self.request("teleport", pose=(*track[0], 0.0))._replace(state=-1)
+            for lap in range(1, LAPS + 1):
+                self.seen = yield self.request("look")._replace(state=-1)
+                self.seen = yield self.request("go_to", pose=track[lap % 2])._replace(state=-1)
 
     def _go_home(self) -> Exchange[None]:
         request = self.request("teleport" if self.teleport else "drive_home", pose=self.start)
@@ -73,5 +93,6 @@ class Referee:
     def _ask(self, request: Request) -> Exchange[Observation]:
         self.seen = yield request
         if self.seen.status == "lost":
-            raise RunError("the robot no longer knows where it is; put it at the start and resume")
+            self.lost += 1
+            raise Lost("the robot does not know where it is; put it at the start and resume")
         return self.seen

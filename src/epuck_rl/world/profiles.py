@@ -177,6 +177,11 @@ class Profile(Settings):
         return self.wheel_radius * self.max_wheel_speed
 
     @property
+    def reach(self) -> float:
+        """How far the robot sees, in metres."""
+        return self.rangers[-1].max_range
+
+    @property
     def rangers(self) -> list[Rangers]:
         """The groups of range sensors, in the order that their rays have in `rays`."""
         return [group for group in (self.proximity, self.tof, self.lidar) if group]
