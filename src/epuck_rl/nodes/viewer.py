@@ -96,7 +96,7 @@ class ViewerNode(RunNode[RobotExperiment]):
     def _episode(self, episode: Episode) -> None:
         self.episodes = episode.number
         if self.page:
-            self.returns.append(episode.reward)
+            self.returns.append(episode.total_reward)
 
     def _refresh_if_rested(self) -> None:
         if (began := time.monotonic()) > self.due:

@@ -18,7 +18,8 @@ CURVES = {
     "best_arm_curve": ("pull", "share of pulls on the best arm"),
 }
 """The lists in a summary that are curves, with the names of their axes."""
-UNREPEATABLE = ("wall_", "cpu_")
+NOT_COMPARED = ("wall_", "cpu_", "regret_error")
+"""Times that no second run repeats, and a spread, which the comparison works out itself."""
 
 
 class Curve(NamedTuple):
@@ -61,7 +62,7 @@ class Measures(NamedTuple):
             numbers |= _around(returns, [at for at in changes if 0 < at < len(returns)])
         curves = {}
         for name, value in summary.items():
-            if isinstance(value, int | float) and not name.startswith(UNREPEATABLE):
+            if isinstance(value, int | float) and not name.startswith(NOT_COMPARED):
                 numbers[name] = value
             elif name in CURVES and (filled := _filled(value)):
                 curves[name] = Curve.of(filled)

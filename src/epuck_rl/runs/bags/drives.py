@@ -1,6 +1,5 @@
 """A recorded drive: the robot's odometry, with whatever its sensors read at each pose."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from epuck_rl.runs.bags import decoding
 from epuck_rl.runs.bags.blocks import Topic
 from epuck_rl.runs.bags.reader import Bag
 from epuck_rl.runs.bags.tracks import Track
-from epuck_rl.world.profiles import Lidar, LightSensors, Profile, Sensors
+from epuck_rl.world.profiles import Lidar, LightSensors, Profile, Rangers, Sensors
 
 MAX_LAG = 100_000_000
 """In nanoseconds. A reading with no pose as near as this would mislead the estimator."""
@@ -40,9 +39,8 @@ def read_sensors(path: Path, robot: Profile, namespace: str) -> dict[str, list[R
     for batch in bag.batches(mounts.__contains__):
         if batch.topic in mounts:
             group, mount, first = mounts[batch.topic]
-            gain, offset = group.correction(mount)
             for time, message in decoding.messages(batch, bag.findings):
-                values = (gain * _values(group, message) + offset).astype(np.float32)
+                values = np.array(_values(group, mount, message), np.float32)
                 reading = Reading(decoding.stamp_of(message), time, first, values)
                 readings[batch.topic.name].append(reading)
     return readings
@@ -66,12 +64,11 @@ def at_each_pose(track: Track, sensors: dict[str, list[Reading]]) -> Iterator[li
     return (nearest.get(row, []) for row in range(len(track.stamps)))
 
 
-def _values(group: Sensors, message: Any) -> np.ndarray:
-    if isinstance(group, LightSensors):
-        return np.array([(message.illuminance - group.dark) / (group.bright - group.dark)])
-    if not isinstance(group, Lidar):
-        return np.array([message.range])
-    angles = message.angle_min + message.angle_increment * np.arange(len(message.ranges))
-    beams = np.full(group.beams, np.nan)
-    beams[np.rint(angles / math.tau * group.beams).astype(int) % group.beams] = message.ranges
-    return beams
+def _values(group: Sensors, mount: int, message: Any) -> Any:
+    if isinstance(group, Lidar):
+        scan = (message.angle_min, message.angle_increment, message.ranges)
+        return group.arrange(*scan, message.range_min, message.range_max)
+    if isinstance(group, Rangers):
+        return [group.metres(mount, message.range)]
+    assert isinstance(group, LightSensors)
+    return [group.brightness(mount, message.illuminance)]

@@ -105,7 +105,9 @@ def _add_curves(section: Section, groups: list[Group], name: str, changes: list[
     with section.chart(name, caption, x, y, wide=True, height=4.2) as axes:
         for group, (positions, rows) in found[:MAX_DRAWN_GROUPS]:
             mean = rows.mean(0)
-            (line,) = axes.plot(positions, mean, label=group.label[:60])
+            (line,) = axes.plot(
+                positions, mean, lw=1 if len(mean) > 300 else None, label=group.label[:60]
+            )
             if len(rows) > 1:
                 margin = half_width(rows)
                 band = (positions, mean - margin, mean + margin)

@@ -18,7 +18,7 @@ from epuck_rl.simulators.scenery import wall_height
 
 # Every length here is in millimetres: on paper in capitals, and otherwise in the place.
 A4, INCH, MARGIN, HEAD = (210, 297), 25.4, 28, 16
-SCALES = [first * 10**zeros for zeros in range(7) for first in (1, 2, 2.5, 4, 5, 7.5)]
+SCALES = [first * 10**zeros for zeros in range(7) for first in (1, 1.5, 2, 2.5, 4, 5, 7.5)]
 SHORTEST_LABELLED = 5
 ROWS = 52
 MAX_LISTED = 20 * ROWS
@@ -82,7 +82,8 @@ class FloorPlan:
         )
         axes.add_collection(lines, autolim=False)
         self._dimension_whole(axes, scale)
-        self._label_walls(axes, scale)
+        if self.listed:
+            self._label_walls(axes, scale)
         self._draw_things(axes, scale)
         return figure
 
@@ -104,7 +105,7 @@ class FloorPlan:
         spots = [
             *((n, at, f"facing {math.degrees(to) % 360:.0f}° from x") for n, at, to in self.starts),
             *((name, at, f"{up:.0f} above the light sensors") for name, at, up in self.lamps),
-            *((name, at, "") for name, at in self.marks),
+            *((f"mark {name}"[:20], at, "") for name, at in self.marks),
         ]
         rows = [(name, "", *_whole(*at), "", "", note) for name, at, note in spots]
         walls = zip(self.walls, self.lengths, strict=True) if self.listed else ()
@@ -148,7 +149,7 @@ class FloorPlan:
             slant = 90 - (90 - round(math.degrees(math.atan2(dy, dx)))) % 180
             style = {"ha": "center", "va": "center", "rotation": slant}
             axes.text(*(middle - aside), f"{length:.0f}", size=7, **style)
-            if self.listed and 1000 * self.scene.place.cell >= 10 * scale:
+            if 1000 * self.scene.place.cell >= 10 * scale:
                 axes.text(*(middle + aside), f"#{number + 1}", size=5.5, color=GREY, **style)
 
     def _draw_things(self, axes: Any, scale: float) -> None:
@@ -159,7 +160,7 @@ class FloorPlan:
             arrow = {"arrowstyle": "-|>", "color": BLUE, "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", tip, at, arrowprops=arrow)
         for name, at, *_ in (*self.lamps, *self.marks):
-            axes.plot(*at, "+", color=GREEN, markersize=5)
+            axes.plot(*at, "o", color=GREEN, markersize=2.5)
             axes.text(at[0], at[1] + 2 * scale, name, ha="center", color=GREEN, weight="bold")
 
 

@@ -44,8 +44,7 @@ def story_of(experiment: Experiment, folder: RunFolder | None = None) -> Story:
         story.episodes, story.sizes = _columns(folder.load_summary()), _sizes(folder)
     if experiment.source.kind == "learning":
         _tell_of_learning(experiment, story, folder)  # type: ignore[arg-type]
-    if hasattr(experiment, "tell"):
-        experiment.tell(story, folder)
+    experiment.tell(story, folder)
     return story
 
 

@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 
-from epuck_rl import records as _r
 from epuck_rl.fleet.messages import TOPICS, Assignment, JobOutcome
-
-Episode = getattr(_r, "Episode", _r.Transition)
+from epuck_rl.records import Episode
 from epuck_rl.runs.bags.survey import Survey
 from epuck_rl.runs.experiment import Summary
 from epuck_rl.runs.story import Story
