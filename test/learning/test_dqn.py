@@ -101,6 +101,20 @@ def test_an_action_never_waits_for_an_update(monkeypatch):
     assert learner.state_dict()["updates"] == 4
 
 
+def test_in_real_time_learning_does_not_wait_either_and_no_step_is_lost(monkeypatch):
+    learner, release = quick(), threading.Event()
+    monkeypatch.setattr(dqn, "update", lambda *_: float(release.wait(60)))
+    wander(learner, range(20))
+    learner.rehearse(real_time=True)
+    wander(learner, range(20, 40))
+    learner.configure(epsilon=0.5)
+    assert learner.updates == 0
+    release.set()
+    saved = learner.state_dict()
+    assert (saved["steps"], saved["updates"]) == (40, 8)
+    assert (saved["replay"]["rows"][2] >= 0).sum() == 40
+
+
 @pytest.mark.parametrize("rate", [100, 1e30])
 def test_divergence_stops_it_and_cannot_be_saved(rate):
     learner = quick(learning_rate=rate)

@@ -18,6 +18,8 @@ from epuck_rl.learning.learner import Learner
 
 State = Any
 """A vector of readings, or the number of a state, which stands for a one-hot vector."""
+Reading = tuple[np.ndarray, np.ndarray]
+"""The network's input for a state, and the actions that are legal there."""
 
 MAX_NUMBERS = 500_000_000
 MAX_READING = 1e15
@@ -42,7 +44,8 @@ class Dqn(Learner):
     """A network with one output for each action, trained on mini-batches of remembered steps.
 
     `learn` only remembers its step. The updates that it earns are done by `rehearse` or by the next
-    `learn`, and steer actions from that next `learn` on. So the result is the same either way.
+    `learn`, and steer actions from that next `learn` on. So the result is the same either way,
+    unless they outlast the action of a robot that cannot wait.
     """
 
     Settings = DqnSettings
@@ -72,9 +75,10 @@ class Dqn(Learner):
         self.steps = self.updates = self._owed = 0
         self._largest_reward = self._value_size = 0.0
         self._rehearsal: Future[None] | None = None
-        self._behind = False
+        self._behind = self._real_time = False
+        self._unfiled: list[tuple[Reading, int, float, Reading, bool]] = []
         # Compile now, before a robot waits for its first action.
-        self._update(0)
+        self._update(0, self.settings)
         _usable(self._acting[0], self._acting[0])
         self.greedy(0)
         self.act(0)
@@ -109,28 +113,24 @@ class Dqn(Learner):
     def learn(
         self, state: State, action: int, reward: float, next_state: State, terminated: bool
     ) -> None:
-        (before, legal), (after, next_legal) = self._read(state), self._read(next_state)
+        before, after = self._read(state), self._read(next_state)
         if not 0 <= action < self.actions:
             raise InputError(f"action {action} is not one of 0 to {self.actions - 1}")
-        if not (abs(reward) < MAX_READING and _usable(before, after)):
+        if not (abs(reward) < MAX_READING and _usable(before[0], after[0])):
             raise InputError(f"dqn needs finite readings and rewards below {MAX_READING:g}")
-        self._catch_up()
-        if self._behind:
-            self._acting[:], self._behind = self._copies[: AVERAGE + 1], False
-        if not self._replay.ends_with(before):
-            self._replay.observe(before, legal, terminal=False)
-        self._replay.leave(action, reward)
-        self._replay.observe(after, next_legal, terminated)
-        self._largest_reward = max(self._largest_reward, abs(float(reward)))
-        self.steps += 1
-        settings = self.settings
-        if self.steps >= settings.learning_starts and self.steps % settings.train_every == 0:
-            self._owed = settings.updates
+        self._unfiled.append((before, action, reward, after, terminated))
+        if not (self._real_time and self._rehearsal and not self._rehearsal.done()):
+            self._file_steps()
 
-    def rehearse(self) -> None:
-        """Start the updates that are due on another thread, to run while the robot moves."""
+    def rehearse(self, real_time: bool = False) -> None:
+        """Start the updates that are due on another thread, to run while the robot moves.
+
+        In `real_time`, `learn` does not wait for them, and rounds that fall due meanwhile are one.
+        """
+        self._real_time = real_time
         if self._owed:
-            self._rehearsal, self._owed = _BACKGROUND.submit(self._update, self._owed), 0
+            self._rehearsal = _BACKGROUND.submit(self._update, self._owed, self.settings)
+            self._owed = 0
 
     def configure(self, **changes: Any) -> None:
         changed = self.settings.changed(**changes)
@@ -138,10 +138,11 @@ class Dqn(Learner):
             if getattr(changed, name) != getattr(self.settings, name):
                 raise InputError(f"{name} cannot change during a run")
         self._check_size(changed)
-        self._catch_up()
         self.settings = changed
 
     def state_dict(self) -> dict[str, Any]:
+        if self._unfiled:
+            self._file_steps()
         self._catch_up()
         return {
             "sizes": self._sizes.tolist(),
@@ -167,11 +168,10 @@ class Dqn(Learner):
         self._exploring[0], self._sampling[0] = tree["streams"]
         self.steps, self.updates = tree["steps"], tree["updates"]
         self._largest_reward = tree["largest_reward"]
-        self._owed, self._value_size, self._behind = 0, 0.0, True
+        self._owed, self._value_size, self._behind, self._unfiled = 0, 0.0, True, []
 
-    def _read(self, state: State) -> tuple[np.ndarray, np.ndarray]:
-        """The network's input for a state, and the actions that are legal there."""
-        vector = np.asarray(state, np.float32)
+    def _read(self, state: State) -> Reading:
+        vector = np.array(state, np.float32)
         if vector.shape == (self.states,):
             return vector, self._any_action
         if not isinstance(state, int | np.integer) or not 0 <= state < self.states:
@@ -182,12 +182,29 @@ class Dqn(Learner):
         self._activity[: self.states, 0] = vector
         return network.forward(self._acting[copy], self._sizes, self._activity)
 
+    def _file_steps(self) -> None:
+        """Put the new steps into the replay memory, once no update is reading it."""
+        self._catch_up()
+        if self._behind:
+            self._acting[:], self._behind = self._copies[: AVERAGE + 1], False
+        settings = self.settings
+        for before, action, reward, after, terminated in self._unfiled:
+            if not self._replay.ends_with(before[0]):
+                self._replay.observe(*before, terminal=False)
+            self._replay.leave(action, reward)
+            self._replay.observe(*after, terminated)
+            self._largest_reward = max(self._largest_reward, abs(float(reward)))
+            self.steps += 1
+            if self.steps >= settings.learning_starts and self.steps % settings.train_every == 0:
+                self._owed = settings.updates
+        self._unfiled.clear()
+
     def _catch_up(self) -> None:
         if self._rehearsal:
             self._rehearsal.result()
             self._rehearsal = None
         if self._owed:
-            self._update(self._owed)
+            self._update(self._owed, self.settings)
             self._owed = 0
         horizon = 1 / max(1 - self.discount, 1 / LONGEST_HORIZON)
         possible = max(self._largest_reward * horizon, 1.0)
@@ -202,8 +219,7 @@ class Dqn(Learner):
                 "is kept; try a lower learning_rate"
             )
 
-    def _update(self, count: int) -> None:
-        settings = self.settings
+    def _update(self, count: int, settings: DqnSettings) -> None:
         with _BLAS.limit(limits=1):
             self._value_size = update(
                 self._copies,
