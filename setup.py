@@ -28,7 +28,7 @@ setup(
     python_requires=">=3.10",
     package_dir={"": "src"},
     packages=find_packages("src"),
-    package_data={"": ["py.typed", "templates/*", "config/*/*"]},
+    package_data={"": ["py.typed", "templates/*", "config/*.rviz", "config/*/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

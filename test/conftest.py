@@ -5,7 +5,6 @@ import pytest
 
 # Whatever a test starts stays on loopback.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 @pytest.fixture(scope="session")

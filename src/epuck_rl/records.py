@@ -21,7 +21,7 @@ class Request(NamedTuple):
 
     stamp: int
     number: int
-    kind: Literal["act", "go_to", "drive_home", "teleport", "checkpoint", "finish"]
+    kind: Literal["act", "go_to", "drive_home", "teleport", "look", "checkpoint"]
     episode: int = 0
     state: int = -1
     """The state in which this was decided, or -1 before an episode's first."""
@@ -67,12 +67,27 @@ class Transition(NamedTuple):
     truncated: bool
 
 
+class Episode(NamedTuple):
+    """A finished episode, on `mdp/episode`. Entropy and surprise are its means, in bits."""
+
+    stamp: int
+    number: int
+    total_reward: float
+    steps: int
+    rms_error: float | None = None
+    entropy: float | None = None
+    surprise: float | None = None
+
+
 def to_fields(record: Any) -> dict[str, str]:
-    """Every field but the stamp as text that reads back exactly; sequences are space-separated."""
+    """Every field but the stamp as text that reads back exactly.
+
+    Sequences are space-separated, and a field that is None is left out.
+    """
     return {
         name: " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
         for name, value in zip(record._fields, record, strict=True)
-        if name != "stamp"
+        if name != "stamp" and value is not None
     }
 
 

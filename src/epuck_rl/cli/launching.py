@@ -1,13 +1,49 @@
 """What `run`, `train` and `evaluate` share: carry out a run, then show and save its result."""
 
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+
 from epuck_rl.cli.console import print_result, progress_bar
-from epuck_rl.runs.folder import open_run
+from epuck_rl.runs.experiment import Experiment, Progress, Summary
+from epuck_rl.runs.folder import RunFolder, open_run
 from epuck_rl.runs.settings import RunSettings
 
+INTERRUPTED = 130
 
-def carry_out(settings: RunSettings, on_ros: bool, as_json: bool) -> None:
+
+def without_ros(settings: RunSettings, as_json: bool) -> None:
     experiment, folder = open_run(settings)
-    with progress_bar(experiment.source.name) as progress:
-        summary = experiment.train(folder, progress)
+    _carry_out(experiment, folder, experiment.train, "train", as_json)
+
+
+def on_ros(settings: RunSettings, as_json: bool, nodes: Sequence[str] | None = None) -> None:
+    from epuck_rl.nodes.graph import Graph
+
+    with Graph() as graph:
+        experiment, folder = open_run(settings, lambda experiment: graph.join(experiment, nodes))
+        _carry_out(experiment, folder, graph.run, "run", as_json)
+
+
+def _carry_out(
+    experiment: Experiment,
+    folder: RunFolder,
+    work: Callable[[RunFolder, Progress], Summary],
+    command: str,
+    as_json: bool,
+) -> None:
+    try:
+        with progress_bar(experiment.source.name) as progress:
+            summary = work(folder, progress)
+    except KeyboardInterrupt:
+        again = f"epuck-rl {command} --resume --out {shlex.quote(str(folder.path))}"
+        print(f"Stopped. To go on: {again}", file=sys.stderr)
+        sys.exit(INTERRUPTED)
+    summary["folder"] = str(folder.path)
     folder.save_summary(summary)
-    print_result(summary, lambda: experiment.describe(summary, folder), as_json)
+
+    from epuck_rl.runs.report.making import write_report
+
+    write_report(folder, experiment)
+    saved = f"Saved in {folder.path}, with report.html"
+    print_result(summary, lambda: f"{saved}\n{experiment.describe(summary, folder)}", as_json)

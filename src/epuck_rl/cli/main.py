@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from epuck_rl.errors import EpuckError
+from epuck_rl.errors import one_line_errors
 
 COMMANDS = {
     "run": "Learn a task on the ROS 2 graph.",
@@ -16,19 +16,18 @@ COMMANDS = {
     "export": "Write a task's world for Gazebo or Webots, or as a floor plan.",
     "doctor": "Check what is installed, and whether a live robot matches its profile.",
     "calibrate": "Measure one robot's wheels and sensors, and save its profile.",
+    "emulate": "Stand in for a real robot, with its dialect and with faults.",
 }
 
 
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else ""
-    try:
+    with one_line_errors("epuck-rl"):
         if command in COMMANDS:
             app = importlib.import_module(f"epuck_rl.cli.{command}").app
             app(args=sys.argv[2:], prog_name=f"epuck-rl {command}")
         else:
             _list_commands()
-    except (EpuckError, OSError) as error:
-        sys.exit(f"epuck-rl: {error}")
 
 
 def _list_commands() -> None:

@@ -10,17 +10,21 @@ import typer
 from epuck_rl.errors import InputError
 from epuck_rl.files import parse_yaml
 from epuck_rl.runs.settings import RunSettings
+from epuck_rl.settings import Settings
 
 PLACE = ("robot", "start", "goal", "cell")
 LEARNING = ("learner", "episodes", "steps", "seed", "out", "robots", "jobs", "allocator")
 GRAPH = (
-    *("backend", "namespace", "speed", "home", "network", "processes"),
+    *("backend", "namespace", "speed", "paced", "home", "network", "processes"),
     *("gui", "world", "watch", "rviz"),
 )
 
 
-def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_settings(
+    *names: str, group: type[Settings] = RunSettings
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command these settings as options, and `--set`; it receives them as `settings`."""
+    parse = getattr(group, "from_flat", group.parse)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
@@ -28,12 +32,12 @@ def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., 
             given = {name: values.pop(name) for name in names}
             given = {name: value for name, value in given.items() if value not in (None, False)}
             flat = assignments(values.pop("set_") or ()) | given
-            command(settings=RunSettings.from_flat(flat), **values)
+            command(settings=parse(flat), **values)
 
         own = inspect.signature(command).parameters.values()
         option = typer.Option("--set", metavar="KEY=VALUE", help="Any other setting; may repeat.")
         parameters = [
-            *(_parameter(name) for name in names),
+            *(_parameter(group, name) for name in names),
             _keyword("set_", Annotated[list[str] | None, option]),
             *(p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name != "settings"),
         ]
@@ -55,14 +59,14 @@ def assignments(pairs: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def _parameter(name: str) -> inspect.Parameter:
-    field = RunSettings.model_fields[name]
+def _parameter(group: type[Settings], name: str) -> inspect.Parameter:
+    field = group.model_fields[name]
     text = field.description or ""
     if field.annotation is bool:
         return _keyword(name, Annotated[bool, typer.Option(_flag(name), help=text)], False)
     if field.default not in (None, ""):
         text += f"  [default: {field.default}]"
-    if name == "task":
+    if name == "task" and group is RunSettings:
         return _keyword(name, Annotated[str | None, typer.Argument(metavar="TASK", help=text)])
     # Options arrive as text, so that a wrong one gets the same message as in a file.
     option = typer.Option(_flag(name), metavar=name.upper(), help=text)

@@ -1,5 +1,5 @@
 from epuck_rl.cli.console import Json, new_app
-from epuck_rl.cli.launching import carry_out
+from epuck_rl.cli.launching import without_ros
 from epuck_rl.cli.options import LEARNING, PLACE, with_settings
 from epuck_rl.runs.settings import RunSettings
 
@@ -10,4 +10,4 @@ app = new_app()
 @with_settings("task", *LEARNING, "resume", *PLACE, "physics", "home", "trace", "step", "from_bag")
 def train(settings: RunSettings, as_json: Json = False) -> None:
     """Learn a task without ROS, as fast as it goes."""
-    carry_out(settings, on_ros=False, as_json=as_json)
+    without_ros(settings, as_json)

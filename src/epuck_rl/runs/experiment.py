@@ -6,13 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from epuck_rl.errors import InputError, suggestion
+from epuck_rl.errors import InputError, UnknownSetting, suggestion
 from epuck_rl.runs.settings import RunSettings
 from epuck_rl.settings import Settings
 from epuck_rl.world.source import TaskSource, find_task
 
 if TYPE_CHECKING:
     from epuck_rl.runs.folder import RunFolder
+    from epuck_rl.runs.story import Story
 
 E = TypeVar("E", bound="Experiment")
 Summary = dict[str, Any]
@@ -42,6 +43,12 @@ class Experiment(ABC):
     def describe(self, summary: Summary, folder: "RunFolder") -> str:
         """The result, for the terminal."""
 
+    def check_runnable(self) -> None:  # noqa: B027
+        """Refuse what is a fine world to look at or to solve, but cannot be run."""
+
+    def tell(self, story: "Story", folder: "RunFolder | None") -> None:  # noqa: B027
+        """Add to what the report shows. There is no folder at the start of a run."""
+
     def nodes(self) -> list[str]:
         """The nodes that run this on ROS, as `name` or `namespace/name`. The first ends the run."""
         raise InputError(f"{self.source.name} has no robot to run; use `epuck-rl train`")
@@ -60,12 +67,13 @@ class Experiment(ABC):
         known = [name for group in groups for name in group.model_fields]
         for key, value in self.settings.overrides.items():
             if key not in known and (key, value) not in self.source.settings.items():
-                hint = suggestion(key, [*known, *RunSettings.model_fields])
-                raise InputError(f"unknown setting {key!r}; {hint}")
+                raise UnknownSetting(key, [*known, *RunSettings.model_fields])
 
 
 def load_experiment(settings: RunSettings, source: TaskSource | None = None) -> Experiment:
     source = source or find_task(settings.task)
+    if source.is_bare_map and (settings.robots or settings.jobs):
+        source.kind = "warehouse"
     if source.kind not in KINDS:
         raise InputError(f"{settings.task}: kind: {suggestion(source.kind, KINDS)}")
     return pkgutil.resolve_name(KINDS[source.kind])(settings, source)

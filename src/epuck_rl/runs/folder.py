@@ -6,6 +6,7 @@ import json
 import os
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ CHECKPOINT_VERSION = 1
 FIXED = ("learner", "allocator", "start", "goal")
 # These describe one start of the program, so that a later one does not inherit them.
 MOMENTARY = (
-    *("out", "resume", "speed", "network", "processes", "gui", "watch", "rviz"),
+    *("out", "resume", "speed", "paced", "network", "processes", "gui", "watch", "rviz"),
     *("trace", "step", "from_bag"),
 )
 
@@ -65,10 +66,7 @@ class RunFolder:
 
     def take(self, experiment: Experiment) -> None:
         """Hold the folder until this process ends, and note the settings in force."""
-        try:
-            fcntl.flock(os.open(self.path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"{self.path}: another run is using this folder") from None
+        hold(self.path)
         if not (self.path / "task.yaml").exists():
             experiment.source.save(self.path)
         settings = experiment.settings
@@ -76,18 +74,30 @@ class RunFolder:
         write_yaml(self.path / "settings.yaml", {"version": FOLDER_VERSION, **saved})
 
 
-def open_run(settings: RunSettings) -> tuple[Experiment, RunFolder]:
+def hold(path: Path) -> None:
+    """Keep other programs out of a folder until this process ends."""
+    try:
+        fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"{path}: another run is using this folder") from None
+
+
+def open_run(
+    settings: RunSettings, check: Callable[[Experiment], None] = lambda experiment: None
+) -> tuple[Experiment, RunFolder]:
     """Check everything, then make the run's folder, or take up the one to resume."""
+    folder = None
     if settings.resume:
         folder = RunFolder(settings.out or _latest(find_task(settings.task).name))
         experiment = _continued(folder, settings, fixed=(*FIXED, "seed"))
         folder.load_checkpoint()
+    elif settings.policy:
+        experiment = _continued(RunFolder(settings.policy), settings, fixed=FIXED)
     else:
-        if settings.policy:
-            experiment = _continued(RunFolder(settings.policy), settings, fixed=FIXED)
-        else:
-            experiment = load_experiment(settings)
-        folder = RunFolder(new_folder(settings.out, experiment.source.name))
+        experiment = load_experiment(settings)
+    experiment.check_runnable()
+    check(experiment)
+    folder = folder or RunFolder(new_folder(settings.out, experiment.source.name))
     folder.take(experiment)
     return experiment, folder
 

@@ -42,6 +42,8 @@ class RunSettings(Settings):
 
     speed: float | None = Field(None, gt=0)
     """Simulated seconds per second; unlimited by default."""
+    paced: bool = False
+    """Let the simulator run on the clock, as a real robot does, and not in lock-step."""
     namespace: str = Field("", pattern=r"^/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?$")
     """The ROS namespace of every node and topic."""
     network: bool = False
@@ -54,6 +56,8 @@ class RunSettings(Settings):
     """Write a bag of the run."""
     pose_topic: str = ""
     """Take the pose from this PoseWithCovarianceStamped topic, such as amcl_pose."""
+    predict_steps: int = Field(3, ge=1, le=1000)
+    """How many actions ahead `mdp/prediction` looks."""
     gui: bool = False
     """Open Gazebo's or Webots' window."""
     world: Path | None = None
@@ -84,6 +88,11 @@ class RunSettings(Settings):
     @classmethod
     def _found_from_any_folder(cls, name: str) -> str:
         return plugins.absolute(name)
+
+    @field_validator("robot")
+    @classmethod
+    def _profile_found_from_any_folder(cls, name: str) -> str:
+        return str(Path(name).expanduser().resolve()) if Path(name).suffix else name
 
     @field_validator("out", "policy", "world", "from_bag")
     @classmethod

@@ -14,16 +14,8 @@ from epuck_rl.world.poses import Pose
 from epuck_rl.world.scene import Scene
 
 # The columns of `Simulator.table`.
-POSE, ODOMETRY, COMMAND, VELOCITY, ERRORS, TOUCHING, COLLISIONS, COLUMNS = (
-    0,
-    3,
-    6,
-    8,
-    10,
-    12,
-    13,
-    14,
-)
+POSE, ODOMETRY, COMMAND, VELOCITY = 0, 3, 6, 8
+ERRORS, TOUCHING, COLLISIONS, COLUMNS = 10, 12, 13, 14
 
 
 class SimulatorSettings(Settings):
@@ -52,7 +44,7 @@ class Simulator(ABC):
         # Single precision, as on the topics, so that a run is the same with and without ROS.
         self.readings = np.zeros((len(poses), len(robot.rays) + len(robot.eyes)), np.float32)
         self.ranges, self.light = np.split(self.readings, [len(robot.rays)], axis=1)
-        self.lamps = scene.lamps.copy()
+        self.lamps, self.walls = scene.lamps.copy(), scene.place.walls
         self.light_noise = settings.sensor_noise * (robot.light.noise if robot.light else 0.0)
         self.ticks = 0
         self.stream = randomness.stream(seed, "sensors")
@@ -81,7 +73,7 @@ class Simulator(ABC):
         robot = self.scene.robot
         noise = (self.settings.sensor_noise * noisy, self.light_noise * noisy)
         stream = self.stream if noisy else self.stream.copy()
-        sensors = (robot.rays, robot.eyes, self.lamps, self.scene.place.walls)
+        sensors = (robot.rays, robot.eyes, self.lamps, self.walls)
         sense(np.ascontiguousarray(poses), readings, *sensors, robot.radius, *noise, stream)
 
     def state_dict(self) -> dict[str, Any]:

@@ -54,5 +54,6 @@ class Body:
             commands[0], commands[1] = command
             simulator.step()
             estimator.update(odometry.tolist(), ranges, light)
-            command, status = self.pilot.step(estimator.pose, estimator.room_ahead, period)
+            ahead, doubt = estimator.room_ahead, estimator.doubt
+            command, status = self.pilot.step(estimator.pose, ahead, period, doubt)
         return estimator.observe(Outcome(simulator.stamp, request.number, status))

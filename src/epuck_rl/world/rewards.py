@@ -29,14 +29,16 @@ class Rewards:
         self.goal = self._marked("goal", [] if goal is None else [goal])
         self.ends = self.goal | self._marked("ends", file.ends)
         self.back_to_start = self._marked("back_to_start", file.back_to_start)
-        pays = file.rewards or file.light_reward or file.learned_reward
-        self.step = file.step_reward if file.step_reward is not None else 0.0 if pays else -1.0
+        self.pays = bool(file.rewards or file.light_reward or file.learned_reward)
+        usual = 0.0 if self.pays else -1.0
+        self.step = usual if file.step_reward is None else file.step_reward
         self.learned = np.zeros(place.stops)
         if file.learned_reward:
-            from epuck_rl.inverse.model import rewards_at
+            from epuck_rl.inverse.model import model_file, rewards_at
 
             with naming("learned_reward"):
-                self.learned = rewards_at(source.file(file.learned_reward), place.xy[: place.stops])
+                model = source.file(model_file(file.learned_reward))
+                self.learned = rewards_at(model, place.xy[: place.stops])
         nothing = np.zeros(place.stops)
         self.phases = [self._changed(Phase(0, nothing, nothing, nothing > 0), file.rewards)]
         for change in sorted(file.changes, key=lambda change: change.after):
@@ -48,6 +50,10 @@ class Rewards:
 
     def phase(self, episode: int) -> Phase:
         return self.phases[bisect.bisect(self.phases, episode, key=lambda p: p.first_episode) - 1]
+
+    def freeze(self, episode: int) -> None:
+        """Let this episode's rules hold for all."""
+        self.phases = [self.phase(episode)._replace(first_episode=0)]
 
     def of_move(self, phase: Phase, stop: Any, next_stop: Any, bumped: Any) -> tuple[Any, Any]:
         """The mean reward of a move, or of an array of them, and its standard deviation."""

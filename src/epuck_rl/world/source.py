@@ -26,6 +26,11 @@ class TaskSource:
     folder: Path = field(default_factory=Path.cwd)
     files: dict[str, Path] = field(default_factory=dict)
 
+    @property
+    def is_bare_map(self) -> bool:
+        place = self.body.get("place")
+        return len(self.body) == 1 and isinstance(place, dict) and list(place) == ["map"]
+
     def file(self, reference: str | Path) -> Path:
         """Where a file that the task names is. Asking for it gets it copied into the run folder."""
         key = os.path.normpath(reference)

@@ -8,6 +8,7 @@ import numpy as np
 from epuck_rl.errors import InputError
 from epuck_rl.world.light import brightness
 from epuck_rl.world.moves import Moves, beside
+from epuck_rl.world.places import DIRECTIONS
 from epuck_rl.world.profiles import Profile
 from epuck_rl.world.rewards import Rewards
 from epuck_rl.world.scene import Scene
@@ -57,6 +58,19 @@ class Task(Scene):
         legal = (self.moves.targets() >= 0) | (self.file.into_walls == "stay")
         legal[self.rewards.ends[self.moves.stop]] = False
         return np.repeat(legal, self.states // len(legal), axis=0)
+
+    def label(self, state: int) -> str:
+        """A state in the words of the task file."""
+        words = []
+        values = np.unravel_index(state, list(self.features.values()))
+        for feature, value in zip(self.features, map(int, values), strict=True):
+            if feature == "cell":
+                words.append(self.place.label(value))
+            elif feature == "heading":
+                words.append(DIRECTIONS[value])
+            else:
+                words.append(f"{feature}={OBSTACLES[value] if feature == 'obstacle' else value}")
+        return " ".join(words)
 
     def stance(self, state: int) -> int:
         """The part of a state that says where the robot is."""

@@ -1,0 +1,71 @@
+"""What the launch files are made of: described arguments, and the run that takes them."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from epuck_rl.errors import missing_package
+from launch import LaunchContext, LaunchDescription
+
+try:
+    from pydantic import field_validator  # noqa: F401  (Ubuntu's own pydantic is too old)
+
+    from epuck_rl.runs.settings import RunSettings
+except ImportError as error:
+    raise RuntimeError(missing_package(error)) from None
+
+COMMON = (
+    *("task", "robot", "backend", "seed", "out", "resume", "start", "cell", "speed", "paced"),
+    *("namespace", "network", "processes", "record", "gui", "world", "watch", "rviz"),
+)
+NOT_GIVEN = ""
+
+
+def describe(
+    file: str, *names: str, task: str, own: dict[str, str] | None = None
+) -> LaunchDescription:
+    """A run of `task`, with the common settings and those in `names` as arguments.
+
+    `own` has more arguments, each with its description. `file` is the launch file's path.
+    """
+    arguments = {name: _meaning(name) for name in (*COMMON, *names)} | (own or {})
+    arguments["set"] = "Any other settings, as 'KEY=VALUE KEY=VALUE'."
+    declared = [
+        DeclareLaunchArgument(
+            name, default_value=task if name == "task" else NOT_GIVEN, description=text
+        )
+        for name, text in arguments.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=_run, args=[file, arguments])])
+
+
+def _meaning(name: str) -> str:
+    field = RunSettings.model_fields[name]
+    plain = name == "task" or field.default in (None, "")
+    return f"{field.description}{'' if plain else f' If empty: {field.default}.'}"
+
+
+def _run(context: LaunchContext, file: str, arguments: dict[str, str]) -> list[Any]:
+    names = list(arguments)
+    # What was typed after this file's own name is all meant for it, so a slip is not passed over.
+    if any(Path(word).name == Path(file).name for word in sys.argv):
+        names += [word.partition(":=")[0] for word in context.argv if ":=" in word]
+    given = {name: context.launch_configurations.get(name, NOT_GIVEN) for name in names}
+    given |= dict(pair.partition("=")[::2] for pair in shlex.split(given.pop("set")))
+    if given["resume"].lower() == "true" and given["out"]:
+        given["task"] = NOT_GIVEN  # the folder has its own
+    parameters = {k: ParameterValue(v, value_type=str) for k, v in given.items() if v != NOT_GIVEN}
+    return [
+        Node(
+            package="epuck_rl",
+            executable="run",
+            parameters=[parameters],
+            output="screen",
+            on_exit=Shutdown(),
+        )
+    ]
