@@ -11,6 +11,7 @@ from rclpy.node import NodeNameNonExistentError
 from epuck_rl.errors import InputError
 from epuck_rl.nodes.base import Run, RunNode
 from epuck_rl.nodes.taps import Tap, Taps
+from epuck_rl.records import Request
 from epuck_rl.runs.bags.writer import BagWriter
 from epuck_rl.runs.experiment import Experiment
 from epuck_rl.runs.report.gathering import story_of
@@ -29,7 +30,7 @@ class RecorderNode(RunNode[Experiment]):
     def __init__(self, run: Run[Experiment], address: str) -> None:
         super().__init__(run, address)
         if not run.folder:
-            raise InputError("recorder: the run has no folder to record into")
+            raise InputError("name the folder of the run to record with `-p run:=FOLDER`")
         self.bag = BagWriter(run.folder.bag, story_of(self.experiment).as_bytes())
         self.taps = Taps(self)
         self.recorded: dict[str, tuple[Tap, Callable[[int, bytes], None]]] = {}
@@ -45,6 +46,8 @@ class RecorderNode(RunNode[Experiment]):
         self.every(TAKE_SECONDS, self._take)
         self.every(LOOK_SECONDS, self._look_if_changed)
         self.all_found = False
+        if "learner" in run.nodes:
+            self.listen_for_records(Request, "mdp/request", self._request)
 
     def ready(self) -> bool:
         self.all_found = self.all_found or self._look()
@@ -58,6 +61,12 @@ class RecorderNode(RunNode[Experiment]):
         self.taps.destroy_node()
         self.bag.close()
 
+    def _request(self, request: Request) -> None:
+        """A resumed run does not repeat what its checkpoint holds, so the bag must have it first."""
+        if request.kind == "checkpoint":
+            self._take()
+            self.bag.write_queued()
+
     def _look_if_changed(self) -> None:
         self.bag.check()
         graph = self.get_topic_names_and_types()
@@ -68,15 +77,16 @@ class RecorderNode(RunNode[Experiment]):
     def _look(self) -> bool:
         """Tap each topic of the run's nodes. Returns whether all the nodes are there."""
         topics: dict[str, list[str]] = {}
-        complete = 0
-        for address in self.run.nodes:
+        missing = set(self.run.nodes)
+        for address in {*self.run.nodes, *self.experiment.nodes()}:
             namespace, _, name = self.run.name(address).rpartition("/")
             with suppress(NodeNameNonExistentError):
                 said = dict(self.get_publisher_names_and_types_by_node(name, namespace or "/"))
                 topics |= said
                 topics |= self.get_subscriber_names_and_types_by_node(name, namespace or "/")
                 # A process joins the roll call once its node has all its topics.
-                complete += self.settings.processes == "one" or "/diagnostics" in said
+                if self.settings.processes == "one" or "/diagnostics" in said:
+                    missing.discard(address)
         self.unpublished = []
         for topic, (type_name, *_) in topics.items():
             if topic not in self.recorded and not topic.endswith(self.skipped):
@@ -85,7 +95,7 @@ class RecorderNode(RunNode[Experiment]):
                     self.recorded[topic] = tap, self.bag.topic(topic, type_name, tap.latched)
                 else:
                     self.unpublished.append(topic)
-        return complete == len(self.run.nodes)
+        return not missing
 
     def _take(self, last: bool = False) -> None:
         if not self.clock:

@@ -5,6 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
 DEPTH = 5000
 
@@ -20,6 +21,14 @@ class Taps(Node):
             enable_rosout=False,
             start_parameter_services=False,
         )
+        self._sampled: dict[str, Tap | None] = {}
+
+    def sample(self, kind: type, topic: str, depth: int, most: int) -> list[Any]:
+        """The messages since the last call, decoded; of too many, an even choice with the newest."""
+        tap = self._sampled[topic] = self._sampled.get(topic) or self.tap(kind, topic, depth)
+        waiting = [data for data, _ in tap.take()] if tap else []
+        chosen = waiting[:: -1 - max(len(waiting) - 1, 0) // most][::-1]
+        return [deserialize_message(data, kind) for data in chosen]
 
     def tap(self, kind: type, topic: str, depth: int = DEPTH) -> "Tap | None":
         """As reliably as the topic's publishers allow; None while there are none."""

@@ -6,13 +6,12 @@ from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
 from nav_msgs.msg import Odometry
-from rclpy.serialization import deserialize_message
 
 from epuck_rl.nodes.base import Run
 from epuck_rl.nodes.markers import transform_of
 from epuck_rl.nodes.messages import nanoseconds, read_pose
 from epuck_rl.nodes.robot_topics import within
-from epuck_rl.nodes.taps import Tap, Taps
+from epuck_rl.nodes.taps import Taps
 from epuck_rl.runs.robots import RobotExperiment
 from epuck_rl.world.poses import Pose, between, compose
 
@@ -28,13 +27,12 @@ class Trail:
         self.poses = deque([(*self.start, 0)], length)
         """x, y, heading, and the number of jumps so far."""
         self.stamp = 0
-        self._estimates = within(name, "state_estimator") in run.nodes
+        self._estimates = within(name, "state_estimator") in run.experiment.nodes()
         topics = {Odometry: self.robot.odom_topic, PoseWithCovarianceStamped: "mdp/pose"}
         self._topics = {
             kind: topic if topic.startswith("/") else run.name(within(name, topic))
             for kind, topic in topics.items()
         }
-        self._taps: dict[type, Tap | None] = {}
         self._odometry: Any = None
         self._odom_frame: Pose | None = None
         """Where the odometry's origin lies on the map."""
@@ -79,11 +77,5 @@ class Trail:
         self.poses.append((*(round(number, 4) for number in pose), jumps))  # type: ignore[arg-type]
 
     def _take(self, kind: type) -> dict[int, Any]:
-        """The new messages by stamp; of a fast run, an even selection."""
-        tap = self._taps[kind] = self._taps.get(kind) or self.taps.tap(
-            kind, self._topics[kind], DEPTH
-        )
-        waiting = [data for data, _ in tap.take()] if tap else []
-        chosen = waiting[:: -1 - len(waiting) // MOST_DECODED][::-1]
-        messages = (deserialize_message(data, kind) for data in chosen)
+        messages = self.taps.sample(kind, self._topics[kind], DEPTH, MOST_DECODED)
         return {nanoseconds(message.header.stamp): message for message in messages}

@@ -12,10 +12,12 @@ import threading
 import time
 import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import yaml
+from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import OccupancyGrid, Path
 from std_msgs.msg import Float64MultiArray
 from visualization_msgs.msg import MarkerArray
@@ -24,7 +26,7 @@ from epuck_rl.errors import InputError
 from epuck_rl.files import CONFIG, write_yaml
 from epuck_rl.nodes import markers
 from epuck_rl.nodes.base import Run, RunNode
-from epuck_rl.nodes.messages import KEPT, LATEST
+from epuck_rl.nodes.messages import LATEST, read_record
 from epuck_rl.nodes.taps import Taps
 from epuck_rl.nodes.trails import Trail
 from epuck_rl.nodes.transforms import Transforms
@@ -38,6 +40,7 @@ REFRESH_SECONDS = 0.1
 REST = 10
 """After drawing it rests this many times as long, so that a large map does not slow the run."""
 TRAIL_POSES = 400
+MAX_EPISODES_AT_ONCE = 1000
 TOPICS = {
     "map": OccupancyGrid,
     "values": OccupancyGrid,
@@ -67,8 +70,6 @@ class ViewerNode(RunNode[RobotExperiment]):
         self.table, self.tables = np.zeros((2, 0)), 0
         self.returns: list[float] = []
         self.episodes, self.due = 0, 0.0
-        self.listen(Float64MultiArray, "mdp/table", self._table, LATEST)
-        self.listen_for_records(Episode, "mdp/episode", self._episode, KEPT)
         self.every(REFRESH_SECONDS, self._refresh_if_rested)
         self.page = LivePage(story) if self.settings.watch else None
         if self.page:
@@ -88,15 +89,17 @@ class ViewerNode(RunNode[RobotExperiment]):
             self.rviz.terminate()
             self.rviz.wait()
 
-    def _table(self, message: Float64MultiArray) -> None:
-        states = math.prod(self.atlas.features.values())
-        if len(self.atlas.stops) and len(message.data) == 2 * states:
-            self.table, self.tables = np.reshape(message.data, (2, states)), self.tables + 1
-
-    def _episode(self, episode: Episode) -> None:
-        self.episodes = episode.number
-        if self.page:
-            self.returns.append(episode.total_reward)
+    def _hear_learner(self, with_table: bool) -> None:
+        most = MAX_EPISODES_AT_ONCE if self.page else 1
+        for message in self.taps.sample(DiagnosticArray, self.run.name("mdp/episode"), most, most):
+            with suppress(InputError):
+                episode = read_record(Episode, message)
+                self.episodes = episode.number
+                self.returns += [episode.total_reward] if self.page else []
+        if with_table and len(self.atlas.stops):
+            for message in self.taps.sample(Float64MultiArray, self.run.name("mdp/table"), 1, 1):
+                if len(message.data) == 2 * math.prod(self.atlas.features.values()):
+                    self.table, self.tables = np.reshape(message.data, (2, -1)), self.tables + 1
 
     def _refresh_if_rested(self) -> None:
         if (began := time.monotonic()) > self.due:
@@ -107,6 +110,7 @@ class ViewerNode(RunNode[RobotExperiment]):
         atlas, trails = self.atlas, self.trails
         wanted = {name for name, outlet in self.outlets.items() if outlet.get_subscription_count()}
         follow, framed = self.page or wanted & {"route", "robots"}, self.transforms.wanted()
+        self._hear_learner(with_table=bool(self.page or wanted & {"values", "policy"}))
         for trail in trails.values():
             if follow or framed or not trail.anchored:
                 trail.update(with_odometry=framed)

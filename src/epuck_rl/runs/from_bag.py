@@ -75,6 +75,8 @@ def _recorded(experiment: "LearningExperiment", survey: Survey) -> list[Transiti
         raise InputError(f"it is a run of {story.name}, whose states or actions differ from these")
     if not _fit(steps, task):
         raise InputError(f"its states or actions are not those of {task.name}")
+    if missing := steps["number"][-1] - len(steps):
+        print(f"Warning: {missing:,} of the run's transitions are not in the bag.", file=sys.stderr)
     return [Transition(*row) for row in steps.tolist()]
 
 

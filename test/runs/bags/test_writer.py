@@ -64,7 +64,7 @@ def test_a_long_run_is_split_into_files(tmp_path, monkeypatch):
     write = bag.topic("/odom", ODOMETRY)
     for message in MESSAGES[:12]:
         write(*message)
-        bag.flush()
+        bag.write_queued()
     bag.close()
     assert len(list(tmp_path.glob("*.mcap"))) == 12
     assert read_by_rosbags(tmp_path) == MESSAGES[:12]

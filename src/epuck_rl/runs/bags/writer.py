@@ -39,6 +39,7 @@ class BagWriter:
         self._queue: deque[Message] = deque()
         self._earlier = _read_metadata(folder)
         self._file = self._next_file()
+        self._described: dict[str, Any] = {}
         self._failure: OSError | None = None
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -62,8 +63,8 @@ class BagWriter:
         enqueue = self._queue.append
         return lambda time, data: enqueue((channel, time, data))
 
-    def flush(self) -> None:
-        """Write what is queued now, without waiting for the thread."""
+    def write_queued(self) -> None:
+        """Now, without waiting for the thread, which will bring the metadata up to date."""
         with self._lock:
             messages = [self._queue.popleft() for _ in range(len(self._queue))]
             if messages and self._file.chunks >= CHUNKS_PER_FILE:
@@ -73,9 +74,15 @@ class BagWriter:
             self._file.declare(self._declarations)
             if messages:
                 self._file.add_chunk(messages)
+
+    def flush(self) -> None:
+        self.write_queued()
+        with self._lock:
             information = {"rosbag2_bagfile_information": self._metadata()}
+        if information != self._described:
             with replacing(self._folder / "metadata.yaml") as file:
                 yaml.dump(information, file, yaml.CSafeDumper, encoding="utf-8", sort_keys=False)
+            self._described = information
 
     def check(self) -> None:
         """Raise if the disk has refused a write."""
@@ -91,8 +98,7 @@ class BagWriter:
     def _keep_flushing(self) -> None:
         try:
             while not self._closing.wait(FLUSH_SECONDS):
-                if self._queue:
-                    self.flush()
+                self.flush()
             self.flush()
         except OSError as error:
             self._failure = error

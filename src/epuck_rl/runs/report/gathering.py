@@ -12,6 +12,7 @@ from epuck_rl.runs.bags.survey import Survey
 from epuck_rl.runs.experiment import Experiment, Summary
 from epuck_rl.runs.folder import MOMENTARY, RunFolder
 from epuck_rl.runs.report import retelling
+from epuck_rl.runs.settings import RunSettings
 from epuck_rl.runs.story import STORY_FILE, Story
 
 if TYPE_CHECKING:
@@ -38,8 +39,7 @@ class Evidence:
 
 def story_of(experiment: Experiment, folder: RunFolder | None = None) -> Story:
     """The story as it stands before the run or, with the run's folder, after it."""
-    given = experiment.settings.flat() | {"seed": experiment.settings.seed}
-    story = Story(experiment.source.name, {k: v for k, v in given.items() if k not in MOMENTARY})
+    story = Story(experiment.source.name, _lasting(experiment.settings))
     if folder:
         story.episodes, story.sizes = _columns(folder.load_summary()), _sizes(folder)
     if experiment.source.kind == "learning":
@@ -108,7 +108,7 @@ def _from_checkpoint(folder: RunFolder) -> Evidence:
     checkpoint, history = folder.load_checkpoint() or {}, History(0)
     if "history" in checkpoint:
         history.load_state_dict(checkpoint["history"])
-    story = Story(folder.source().name, folder.settings().flat())
+    story = Story(folder.source().name, _lasting(folder.settings()))
     story.episodes = _columns(history.summary())
     return Evidence(folder.path, story, history.summary())
 
@@ -125,6 +125,12 @@ def _from_bag(path: Path) -> Evidence:
         evidence.warnings.append(f"Of several learners, only {min(survey.transitions)} is shown.")
     evidence.summary = retelling.retell(evidence.story, survey)
     return evidence
+
+
+def _lasting(settings: RunSettings) -> dict[str, Any]:
+    """The settings that bear on the result."""
+    given = settings.flat() | {"seed": settings.seed}
+    return {key: value for key, value in given.items() if key not in (*MOMENTARY, "namespace")}
 
 
 def _sizes(folder: RunFolder) -> dict[str, int]:

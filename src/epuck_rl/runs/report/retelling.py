@@ -43,7 +43,7 @@ def _episodes(story: Story, survey: Survey) -> Summary:
     lengths = np.bincount(steps["episode"], minlength=count)[:count]
     returns = np.bincount(steps["episode"], steps["reward"], count)[:count]
     columns = np.full((5, count), np.nan)
-    columns[:2] = np.where(lengths, returns, np.nan), lengths
+    columns[:2] = np.where(np.isin(np.arange(count), ended), returns, np.nan), lengths
     if told:
         columns[:, list(told)] = np.array([episode[2:] for episode in told.values()], float).T
     names = ("return", "steps", "rms_error", "entropy", "surprise")
