@@ -5,6 +5,8 @@ PIP := $(BIN)/python -m pip install -qq --no-compile --no-deps --disable-pip-ver
 # The rclpy wheels crash beside another ROS, so a sourced one is used instead of them.
 ROS := $(if $(AMENT_PREFIX_PATH),$(or $(ROS_DISTRO),sourced),wheels)
 LOCKS := requirements/runtime.txt $(if $(AMENT_PREFIX_PATH),,requirements/ros.txt)
+# On every core, which pip does not do. Some packages ship files for other Pythons, which may fail.
+COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib src || true
 READY := .venv/ready-on-$(ROS)
 TOOLS := .venv/tools-ready
 LOCK := uv pip compile --quiet --universal --python-version 3.10 --generate-hashes --no-header --no-annotate
@@ -33,12 +35,14 @@ $(READY): $(LOCKS)
 	$(PYTHON) -m venv --clear $(if $(AMENT_PREFIX_PATH),--system-site-packages) .venv
 	$(PIP) $(addprefix -r ,$(LOCKS)) >&2
 	$(PIP) --editable . >&2
+	$(COMPILE)
 	touch .venv/COLCON_IGNORE
 	echo "export PYTHONPATH=\"$$(echo "$(CURDIR)"/.venv/lib/python3*/site-packages)\$${PYTHONPATH:+:\$$PYTHONPATH}\"" > .venv/setup.sh
 	touch $@
 
 $(TOOLS): $(READY) requirements/dev.txt
 	$(PIP) -r requirements/dev.txt >&2
+	$(COMPILE)
 	touch $@
 
 lock:

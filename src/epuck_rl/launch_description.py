@@ -61,11 +61,29 @@ def _run(context: LaunchContext, file: str, arguments: dict[str, str]) -> list[A
         given["task"] = NOT_GIVEN  # the folder has its own
     parameters = {k: ParameterValue(v, value_type=str) for k, v in given.items() if v != NOT_GIVEN}
     return [
+        *_webots({name: value for name, value in given.items() if value != NOT_GIVEN}),
         Node(
             package="epuck_rl",
             executable="run",
             parameters=[parameters],
             output="screen",
             on_exit=Shutdown(),
-        )
+        ),
     ]
+
+
+def _webots(given: dict[str, str]) -> list[Any]:
+    """Webots and its drivers. A run that takes its task from a folder launches them itself."""
+    if given.get("backend", "").lower() != "webots" or given.keys() & {"resume", "policy"}:
+        return []
+    from epuck_rl.cli.options import assignments
+    from epuck_rl.runs.experiment import load_experiment
+    from epuck_rl.runs.robots import RobotExperiment
+    from epuck_rl.simulators.webots.launching import webots_actions
+
+    run = load_experiment(RunSettings.from_flat(assignments(map("=".join, given.items()))))
+    if not isinstance(run, RobotExperiment):
+        return []
+    run.check_runnable()
+    settings = run.settings
+    return webots_actions(run.scene, run.starts(), settings.namespace, settings.world, settings.gui)

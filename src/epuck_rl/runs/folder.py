@@ -66,20 +66,26 @@ class RunFolder:
 
     def take(self, experiment: Experiment) -> None:
         """Hold the folder until this process ends, and note the settings in force."""
-        hold(self.path)
+        self._held = hold(self.path)
         if not (self.path / "task.yaml").exists():
             experiment.source.save(self.path)
         settings = experiment.settings
         saved = {"given": settings.flat(), "in_force": settings.model_dump(mode="json")}
         write_yaml(self.path / "settings.yaml", {"version": FOLDER_VERSION, **saved})
 
+    def release(self) -> None:
+        os.close(self._held)
 
-def hold(path: Path) -> None:
-    """Keep other programs out of a folder until this process ends."""
+
+def hold(path: Path) -> int:
+    """Keep other programs out of a folder until this process ends, or closes the result."""
+    held = os.open(path, os.O_RDONLY)
     try:
-        fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
+        os.close(held)
         raise InputError(f"{path}: another run is using this folder") from None
+    return held
 
 
 def open_run(

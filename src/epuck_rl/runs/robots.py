@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from epuck_rl import randomness
 from epuck_rl.errors import InputError
-from epuck_rl.runs.experiment import Experiment
+from epuck_rl.runs.experiment import Experiment, load_experiment
 from epuck_rl.runs.settings import RunSettings
 from epuck_rl.settings import Settings, plain_key
 from epuck_rl.simulators.backends import check_backend, make_simulator
@@ -82,3 +82,10 @@ class RobotExperiment(Experiment):
             place = {plain_key(key): value for key, value in body["place"].items()}
             body["place"] = place | {"cell": given.cell}
         return kind.parse(body, self.source.name)
+
+
+def load_robot_experiment(settings: RunSettings) -> RobotExperiment:
+    experiment = load_experiment(settings)
+    if not isinstance(experiment, RobotExperiment):
+        raise InputError(f"{experiment.source.name} has no robot")
+    return experiment
