@@ -83,7 +83,6 @@ class ExternalSimulator(Simulator):
     ) -> None:
         """`world` is a file to run in place of the one that the scene gives."""
         super().__init__(scene, poses, settings, seed)
-        self.walls = scene.place.walls
         self.namespaces = namespaces or [""] * len(poses)
         with ExitStack() as held:
             scratch = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="epuck_rl_")))

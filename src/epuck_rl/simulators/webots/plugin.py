@@ -38,7 +38,7 @@ class Plugin:
             self._give_up(error)
 
     def stop(self) -> None:
-        """The driver calls this when it ends."""
+        self.robot.simulationQuit(0)  # under xvfb-run, no signal from launch would reach Webots
 
     def _find_devices(self, names: list[str], period: int) -> list[Any]:
         step = self.robot.getBasicTimeStep()
