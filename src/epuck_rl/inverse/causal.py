@@ -10,15 +10,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from epuck_rl.inverse.grid import Grid
+from epuck_rl.learning.compiled import kernel
 from epuck_rl.learning.mdp import Mdp
 
 NO_GOAL = -1
 TOLERANCE = 1e-9
 MAX_SWEEPS = 20_000
+# What a terminal state is worth to a demonstrator whose goal is elsewhere.
+MISSED = -1000.0
+# Values start here, since from below they spread out from the goal in a few sweeps. They stay here
+# in states from which no episode ends.
+LOWEST = -1e5
 
 
 class Episode(NamedTuple):
@@ -31,19 +36,21 @@ class Episode(NamedTuple):
 class CausalLikelihood:
     """The log-likelihood of the demonstrated actions, and its gradient in the states' rewards."""
 
-    def __init__(self, mdp: Mdp, episodes: Sequence[Episode], discount: float) -> None:
-        self.mdp, self.discount, self.matrix = mdp, discount, mdp.matrix()
+    def __init__(self, mdp: Mdp, episodes: Sequence[Episode], discount: float = 1.0) -> None:
+        self.mdp, self.discount, self.matrix = mdp, float(discount), mdp.matrix()
         self.by_goal: dict[int, list[Episode]] = {}
         for episode in episodes:
             self.by_goal.setdefault(episode.goal, []).append(episode)
         # Each solution starts from the last, since an optimiser's steps are small.
-        self.values = {goal: np.zeros(mdp.states) for goal in self.by_goal}
+        self.values: dict[int, np.ndarray] = {}
 
     def policy(self, rewards: np.ndarray, goal: int = NO_GOAL) -> np.ndarray:
         """The probability of each action in each state."""
         chances = np.zeros((self.mdp.states, self.mdp.actions))
-        values = self.values[goal]
-        _soft_value_iteration(*self.mdp.dynamics[:3], rewards, self.discount, goal, values, chances)
+        values = self.values.setdefault(goal, np.full(self.mdp.states, LOWEST))
+        _soft_value_iteration(
+            *self.mdp.dynamics[:3], self.mdp.legal, rewards, self.discount, goal, values, chances
+        )
         return chances
 
     def __call__(self, rewards: np.ndarray) -> tuple[float, np.ndarray]:
@@ -59,15 +66,17 @@ class CausalLikelihood:
             # and a value's gradient is the policy's discounted count of the states it enters.
             weights = self.discount * entered - decided
             total += entered @ rewards + weights @ self.values[goal]
-            gradient += entered + _entries(*mdp.dynamics[:3], chances, self.discount, weights)
+            gradient += entered
+            _add_entries(*mdp.dynamics[:3], chances, self.discount, weights, gradient)
         return total, gradient
 
 
-@njit(cache=True)
+@kernel
 def _soft_value_iteration(
     first: np.ndarray,
     next_state: np.ndarray,
     probability: np.ndarray,
+    legal: np.ndarray,
     rewards: np.ndarray,
     discount: float,
     goal: int,
@@ -83,39 +92,39 @@ def _soft_value_iteration(
             best = stop
             for action in range(actions):
                 pair = state * actions + action
-                q = 0.0 if first[pair] < first[pair + 1] else -math.inf
+                q = 0.0 if legal[state, action] else -math.inf
                 for outcome in range(first[pair], first[pair + 1]):
                     to = next_state[outcome]
                     q += probability[outcome] * (rewards[to] + discount * values[to])
                 chances[state, action] = q
                 best = max(best, q)
-            if best == -math.inf:  # a terminal state, which is worth nothing more
-                best, stop = 0.0, 0.0
+            if best == -math.inf:  # a terminal state
+                best = stop = 0.0 if goal == NO_GOAL else MISSED
             total = math.exp(stop - best)
             for action in range(actions):
                 chances[state, action] = math.exp(chances[state, action] - best)
                 total += chances[state, action]
             for action in range(actions):
                 chances[state, action] /= total
-            value = best + math.log(total)
+            value = max(best + math.log(total), LOWEST)
             change = max(change, abs(value - values[state]))
             values[state] = value
         if change < TOLERANCE:
             return
 
 
-@njit(cache=True)
-def _entries(
+@kernel
+def _add_entries(
     first: np.ndarray,
     next_state: np.ndarray,
     probability: np.ndarray,
     chances: np.ndarray,
     discount: float,
     waiting: np.ndarray,
-) -> np.ndarray:
+    entries: np.ndarray,
+) -> None:
     """Let the weights that are `waiting` follow the policy, and count them into each state."""
     states, actions = chances.shape
-    entries = np.zeros(states)
     for sweep in range(MAX_SWEEPS):
         moved = False
         for index in range(states):
@@ -131,8 +140,7 @@ def _entries(
                     entries[next_state[outcome]] += flow
                     waiting[next_state[outcome]] += discount * flow
         if not moved:
-            break
-    return entries
+            return
 
 
 def _with_transitions(matrix: sparse.csr_matrix, terminal: np.ndarray, discount: float) -> Mdp:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from epuck_rl.errors import InputError
-from epuck_rl.tables import Table, read_table, write_table
+from epuck_rl.tables import Table, read_table, table_text
 
 AXES = ("x", "y", "z")
 MAX_COORDINATE = 1e12
@@ -74,10 +74,12 @@ def evenly_spaced(points: np.ndarray, count: int) -> np.ndarray:
 
 def without_tremor(points: np.ndarray, radius: float) -> np.ndarray:
     """The indices of the first point, and of each that lies `radius` from the last one kept."""
-    rows, kept = points.tolist(), [0]
-    for index in range(1, len(rows)):
-        if math.dist(rows[index], rows[kept[-1]]) >= radius:
+    rows = list(map(tuple, points.tolist()))
+    kept, last = [0], rows[0]
+    for index, row in enumerate(rows):
+        if math.dist(row, last) >= radius and index:
             kept.append(index)
+            last = row
     return np.array(kept)
 
 
@@ -145,11 +147,11 @@ def _target(table: Table, rows: np.ndarray) -> str:
     return cells[named[0]]
 
 
-def write_csv(path: Path, demonstrations: Sequence[Demonstration]) -> None:
+def csv_text(demonstrations: Sequence[Demonstration]) -> str:
     header = ["demo", "t", *AXES[: demonstrations[0].points.shape[1]], "target"]
     rows = (
         [demo.name, *numbers, demo.target]
         for demo in demonstrations
         for numbers in np.column_stack([demo.times, demo.points]).round(6).tolist()
     )
-    write_table(path, header, rows)
+    return table_text(header, rows)

@@ -1,7 +1,6 @@
 """Learning a reward from demonstrations."""
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -15,12 +14,10 @@ from epuck_rl.inverse.lattice import LatticeLikelihood, step_costs
 from epuck_rl.inverse.model import RewardModel
 from epuck_rl.inverse.planning import anchors_of
 from epuck_rl.inverse.prediction import Predictor
-from epuck_rl.inverse.prior import Likelihood, MapPrior, most_probable
+from epuck_rl.inverse.prior import Likelihood, MapPrior, Progress, most_probable, unreported
 from epuck_rl.inverse.support import support_of, usual_gap
 from epuck_rl.inverse.targets import with_targets
 from epuck_rl.settings import Listed, Settings, Word
-
-Progress = Callable[[int, int], None]
 
 
 class FitSettings(Settings):
@@ -32,8 +29,6 @@ class FitSettings(Settings):
     """exact (maximum causal entropy), or smeirl (sampled, with trajectory features)."""
     transitions: Word[Literal["known", "estimated"]] = "known"
     """known (the grid's or the task's own), or estimated from the demonstrations."""
-    holdout: float = Field(0.2, ge=0, le=0.9)
-    """The share of the demonstrations, taken from the end, on which the fit is scored."""
     samples: int = Field(300, ge=10)
     """SMEIRL's sampled trajectories for each demonstration."""
     iterations: int = Field(20, ge=1, le=10_000)
@@ -57,7 +52,7 @@ def grid_for(demonstrations: Sequence[Demonstration], settings: FitSettings) -> 
             raise InputError(f"demos {first.name} and {demo.name} mix 2D and 3D points")
     points = np.concatenate([demo.points for demo in demonstrations])
     grid = Grid.around(points, settings.grid, settings.bounds)
-    for demo in demonstrations:
+    for demo in demonstrations if not grid.holds(points).all() else ():
         grid.check(demo.points, f"a point of demo {demo.name}")
     return grid
 
@@ -66,17 +61,17 @@ def fit(
     demonstrations: Sequence[Demonstration],
     settings: FitSettings | None = None,
     grid: Grid | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unreported,
 ) -> RewardModel:
     """The most probable reward, given all of these demonstrations."""
     settings = settings or FitSettings()
     grid = grid or grid_for(demonstrations, settings)
     demonstrations = with_targets(demonstrations)
-    walks = [grid.walk(demo.points) for demo in demonstrations]
+    movements = [demo.points for demo in demonstrations]
+    walks = grid.walks(movements)
     if max(map(len, walks)) < 2:
         raise InputError("no demonstration leaves its first cell; choose a finer grid")
     rng = np.random.default_rng(settings.seed)
-    movements = [demo.points for demo in demonstrations]
     prior = MapPrior(grid, support_of(grid, walks))
     features: tuple[str, ...] = ()
     likelihood: Likelihood
@@ -87,16 +82,16 @@ def fit(
         likelihood = _with_estimated_transitions(grid, walks)
     else:
         likelihood = LatticeLikelihood(grid, walks)
-    calls = itertools.count(1)
 
     def of_noise(noise: np.ndarray) -> tuple[float, np.ndarray]:
         rewards = prior.rewards(noise[: grid.size])
         value, gradient = likelihood(np.r_[rewards, noise[grid.size :]])
         gradient[: grid.size] = prior.pull_back(rewards, gradient[: grid.size])
-        progress(min(next(calls), settings.iterations), settings.iterations)
         return value, gradient
 
-    noise = most_probable(of_noise, np.zeros(grid.size + len(features)), settings.iterations)
+    noise = most_probable(
+        of_noise, np.zeros(grid.size + len(features)), settings.iterations, progress
+    )
     rewards = prior.rewards(noise[: grid.size])
     several = len({demo.target for demo in demonstrations}) > 1
     return RewardModel(
@@ -115,7 +110,7 @@ def _with_estimated_transitions(grid: Grid, walks: Sequence[np.ndarray]) -> Like
 
     episodes = [causal.intended_moves(grid, walk) for walk in walks]
     mdp = causal.estimated_mdp(causal.grid_mdp(grid), episodes)
-    of_moves = causal.CausalLikelihood(mdp, episodes, discount=1.0)
+    of_moves = causal.CausalLikelihood(mdp, episodes)
 
     def likelihood(rewards: np.ndarray) -> tuple[float, np.ndarray]:
         costs, slopes = step_costs(rewards, len(grid.shape))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Grid:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def sides(self) -> np.ndarray:
         """The size of one cell along each axis."""
         return (self.high - self.low) / self.shape
@@ -93,12 +94,13 @@ class Grid:
         rolls = [(-step, axis) for axis in range(len(self.shape)) for step in (-1, 1)]
         return np.column_stack([np.roll(padded, *roll)[inner].ravel() for roll in rolls])
 
-    def walk(self, points: np.ndarray) -> np.ndarray:
-        """The cells that a movement passes through, face by face, however it was sampled."""
-        scaled = self.scaled(points)
-        scaled = scaled[np.r_[without_tremor(scaled, 0.5), -1]]
+    def walks(self, movements: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """The cells that each movement passes through, face by face, however it was sampled."""
+        scaled, firsts = self.steadied(movements, 0.5)
         indices = self._indices(scaled)
         change = np.diff(indices, axis=0)
+        change[firsts[1:] - 1] = 0
+        # One entry for each face that a segment crosses, in the order of crossing.
         segment, axis = np.nonzero(change)
         faces = np.abs(change[segment, axis])
         nth = np.arange(faces.sum()) - np.repeat(faces.cumsum() - faces, faces)
@@ -107,7 +109,17 @@ class Grid:
         face = indices[segment, axis] + sign * nth + (sign > 0)
         before, after = scaled[segment, axis], scaled[segment + 1, axis]
         order = np.lexsort(((face - before) / (after - before), segment))
-        return np.cumsum(np.r_[indices[0] @ self.strides, (sign * self.strides[axis])[order]])
+        moves = np.split((sign * self.strides[axis])[order], np.searchsorted(segment, firsts[1:]))
+        starts = (indices[firsts] @ self.strides)[:, None]
+        return [np.concatenate(walk).cumsum() for walk in zip(starts, moves, strict=True)]
+
+    def steadied(
+        self, movements: Sequence[np.ndarray], tremor: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The scaled points without steps shorter than `tremor`, and where each movement begins."""
+        parts = [self.scaled(points) for points in movements]
+        parts = [points[np.append(without_tremor(points, tremor), -1)] for points in parts]
+        return np.concatenate(parts), np.cumsum([0, *map(len, parts[:-1])])
 
     def _indices(self, scaled: np.ndarray) -> np.ndarray:
         return np.clip(scaled, 0, np.subtract(self.shape, 1)).astype(int)

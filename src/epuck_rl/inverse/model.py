@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from epuck_rl import archive
 from epuck_rl.errors import InputError
 from epuck_rl.inverse.grid import Grid
-from epuck_rl.inverse.planning import Planner, costs_of
+from epuck_rl.inverse.planning import Planner, a_star, costs_of
 from epuck_rl.inverse.prediction import Evidence, Predictor
 
 KIND, VERSION, FILE_NAME = "learned reward", 1, "reward.npz"
@@ -34,6 +34,10 @@ class RewardModel:
     """Fingerprints of the demonstrations, so that a score on them is not taken for a test."""
 
     @property
+    def dimensions(self) -> int:
+        return len(self.grid.shape)
+
+    @property
     def cautious_rewards(self) -> np.ndarray:
         """What plans and tasks use. A cell where nobody went may hold an obstacle, so it is worse.
 
@@ -48,11 +52,6 @@ class RewardModel:
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray:
         return self.planner.plan(np.asarray(start, float), np.asarray(goal, float))
-
-    def require_predictor(self) -> Predictor:
-        if not self.predictor:
-            raise InputError("the model has no targets; fit it on demos with two or more targets")
-        return self.predictor
 
     def save(self, folder: Path) -> None:
         predictor = self.predictor and {
@@ -71,34 +70,91 @@ class RewardModel:
         }
         archive.save(folder / FILE_NAME, KIND, VERSION, tree)
 
-    @classmethod
-    def load(cls, path: Path) -> "RewardModel":
-        """From the folder that `irl fit` wrote, or the file in it."""
-        tree = archive.load(path / FILE_NAME if path.is_dir() else path, KIND, VERSION)
-        grid = Grid(tree["low"], tree["high"], tree["rewards"].shape)
-        if predictor := tree["predictor"]:
-            evidence = Evidence(grid, **predictor.pop("evidence"))
-            predictor = Predictor(evidence=evidence, **predictor)
-        maps = tree["rewards"].ravel(), tree["support"], tree["anchors"]
-        return cls(grid, *maps, tree["motion"], predictor, tree["learned_from"])
+    def at(self, xy: np.ndarray) -> np.ndarray:
+        """The reward of entering each of a task's waypoints.
+
+        A demonstrated lane may be narrower than the waypoints' spacing. So each waypoint gets the
+        best reward among the cells that it is nearest to, and the worst where it is off the grid.
+        """
+        grid, rewards = self.grid, self.cautious_rewards
+        if self.dimensions != 2:
+            raise InputError("a task needs a 2D reward, and this one is 3D")
+        found = np.where(grid.holds(xy), rewards[grid.cells(xy)], rewards.min())
+        gaps, nearest = KDTree(xy).query(grid.centres(np.arange(grid.size)))
+        close = gaps < _spacing(xy)
+        if not close.any() and not grid.holds(xy).any():
+            raise InputError("the demonstrations are off this map; use metres in its frame")
+        np.maximum.at(found, nearest[close], rewards[close])
+        return found
+
+
+@dataclass(eq=False)
+class StateRewards:
+    """A reward for each state of a task's MDP."""
+
+    rewards: np.ndarray
+    """What entering each state earns."""
+    positions: np.ndarray
+    successors: np.ndarray
+    """The likeliest outcome of each state and action, or -1 where the action is illegal."""
+    predictor, dimensions = None, 2
+
+    def plan(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray:
+        starts, goals = self._states_at(start, "start"), self._states_at(goal, "goal")
+        prices = np.where(self.successors >= 0, costs_of(self.rewards)[self.successors], np.inf)
+        lengths = np.linalg.norm(self.positions[self.successors] - self.positions[:, None], axis=2)
+        least_per_metre = (prices[lengths > 0] / lengths[lengths > 0]).min()
+        ahead = least_per_metre * np.linalg.norm(self.positions - self.positions[goals[0]], axis=1)
+        path = self.positions[a_star(self.successors, prices, ahead, starts, set(goals))[0]]
+        return path[np.r_[True, np.diff(path, axis=0).any(axis=1)]]  # without turns on the spot
+
+    def at(self, xy: np.ndarray) -> np.ndarray:
+        """The best reward among the states at each of a task's waypoints."""
+        gaps, nearest = KDTree(xy).query(self.positions)
+        if not (close := gaps < _spacing(xy) / 2).any():
+            raise InputError("it was learned in another place than this task's")
+        found = np.full(len(xy), self.rewards.min())
+        np.maximum.at(found, nearest[close], self.rewards[close])
+        return found
+
+    def save(self, folder: Path) -> None:
+        archive.save(folder / FILE_NAME, KIND, VERSION, vars(self))
+
+    def _states_at(self, point: ArrayLike, what: str) -> list[int]:
+        if np.shape(point) != (2,):
+            raise InputError(f"the {what} of a task is X,Y in metres")
+        gaps = np.linalg.norm(self.positions - np.asarray(point), axis=1)
+        if not gaps.min() <= _spacing(np.unique(self.positions, axis=0)):
+            raise InputError(f"the {what} is outside the task's place; give X,Y in metres")
+        return np.flatnonzero((self.positions == self.positions[gaps.argmin()]).all(1)).tolist()
+
+
+Model = RewardModel | StateRewards
+
+
+def model_file(path: Path | str) -> Path:
+    """A model is named by the folder that `irl fit` wrote, or by the file in it."""
+    path = Path(path)
+    in_folder = path.is_dir() or not (path.is_file() or path.suffix == ".npz")
+    return path / FILE_NAME if in_folder else path
+
+
+def load_model(path: Path | str) -> Model:
+    tree = archive.load(model_file(path), KIND, VERSION)
+    if "successors" in tree:
+        return StateRewards(**tree)
+    grid = Grid(tree["low"], tree["high"], tree["rewards"].shape)
+    if predictor := tree["predictor"]:
+        evidence = Evidence(grid, **predictor.pop("evidence"))
+        predictor = Predictor(evidence=evidence, **predictor)
+    maps = tree["rewards"].ravel(), tree["support"], tree["anchors"]
+    return RewardModel(grid, *maps, tree["motion"], predictor, tree["learned_from"])
 
 
 def rewards_at(path: Path, xy: np.ndarray) -> np.ndarray:
-    """The reward, always negative, of entering each of a task's waypoints.
+    """The reward, always negative, of entering each of a task's waypoints."""
+    return load_model(path).at(xy)
 
-    A demonstrated lane may be narrower than the waypoints' spacing. So each waypoint gets the best
-    reward among the cells that it is nearest to, and the worst of all where it is off the grid.
-    """
-    model = RewardModel.load(Path(path))
-    grid, costs = model.grid, -model.cautious_rewards
-    if len(grid.shape) != 2:
-        raise InputError(f"{path}: a task needs a 2D reward, and this one is 3D")
-    found = np.where(grid.holds(xy), costs[grid.cells(xy)], costs.max())
-    waypoints = KDTree(xy)
-    spacing = np.median(waypoints.query(xy, k=2)[0][:, 1])
-    gaps, nearest = waypoints.query(grid.centres(np.arange(grid.size)))
-    close = gaps < spacing
-    if not close.any() and not grid.holds(xy).any():
-        raise InputError(f"{path}: the demonstrations are off this map; use metres in its frame")
-    np.minimum.at(found, nearest[close], costs[close])
-    return -found
+
+def _spacing(xy: np.ndarray) -> float:
+    return float(np.median(KDTree(xy).query(xy, k=2)[0][:, 1]))

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from epuck_rl.inverse.demonstrations import distances_along, evenly_spaced, without_tremor
+from epuck_rl.errors import InputError
+from epuck_rl.inverse.demonstrations import interpolate
 from epuck_rl.inverse.grid import Grid
 
 
@@ -26,13 +27,46 @@ def anchors_of(grid: Grid, movements: Sequence[np.ndarray]) -> np.ndarray:
 
     In a coarse grid, an obstacle may cover a cell's centre and leave the rest of it free.
     """
-    sums, counts = grid.centres(np.arange(grid.size)), np.ones(grid.size)
-    for points in movements:
-        points = points[np.r_[without_tremor(grid.scaled(points), 0.1), -1]]
-        points = evenly_spaced(points, 2 + int(8 * distances_along(grid.scaled(points))[-1]))
-        np.add.at(sums, cells := grid.cells(points), points)
-        np.add.at(counts, cells, 1)
-    return sums / counts[:, None]
+    scaled, firsts = grid.steadied(movements, 0.1)
+    lengths = np.linalg.norm(np.diff(scaled, axis=0), axis=1)
+    lengths[firsts[1:] - 1] = 0
+    along = np.r_[0, lengths.cumsum()]
+    points = grid.low + grid.sides * interpolate(np.arange(1 / 16, along[-1], 1 / 8), along, scaled)
+    cells, centres = grid.cells(points), grid.centres(np.arange(grid.size))
+    sums = np.column_stack([np.bincount(cells, axis, grid.size) for axis in points.T])
+    return (centres + sums) / (1 + np.bincount(cells, minlength=grid.size))[:, None]
+
+
+def a_star(
+    successors: np.ndarray,
+    prices: np.ndarray,
+    ahead: np.ndarray,
+    starts: list[int],
+    goals: set[int],
+) -> tuple[list[int], float]:
+    """The cheapest chain of states from any start to any goal, and its cost.
+
+    `successors` and `prices` are states x moves; a move that does not exist has an infinite price.
+    `ahead` must never be more than the true cost from each state on.
+    """
+    estimates, spent, came_from = ahead.tolist(), [math.inf] * len(ahead), dict[int, int]()
+    for start in starts:
+        spent[start] = 0.0
+    frontier = sorted((estimates[start], 0.0, start) for start in starts)
+    while frontier:
+        _, so_far, state = heapq.heappop(frontier)
+        if state in goals:
+            chain = [state]
+            while chain[-1] in came_from:
+                chain.append(came_from[chain[-1]])
+            return chain[::-1], so_far
+        if so_far > spent[state]:
+            continue
+        for to, price in zip(successors[state].tolist(), prices[state].tolist(), strict=True):
+            if price < math.inf and (total := so_far + price) < spent[to]:
+                spent[to], came_from[to] = total, state
+                heapq.heappush(frontier, (total + estimates[to], total, to))
+    raise InputError("no path leads from the start to the goal")
 
 
 class Planner:
@@ -55,29 +89,14 @@ class Planner:
             dearest = np.max([beside[corner] for corner in box if any(corner)], axis=0)
             prices.append(dearest * np.linalg.norm(move))
         self.prices = np.column_stack(prices)
-        self.offsets = np.array(moves) @ grid.strides
+        self.successors = np.arange(grid.size)[:, None] + np.array(moves) @ grid.strides
         self.indices = np.indices(grid.shape).reshape(costs.ndim, -1).T
 
     def search(self, start: int, goal: int) -> tuple[list[int], float]:
         """The cheapest chain of cells, and its cost."""
         # No path can cost less than a straight one through the cheapest cells.
-        ahead = (self.cheapest * np.linalg.norm(self.indices - self.indices[goal], axis=1)).tolist()
-        offsets = self.offsets.tolist()
-        spent, came_from = [math.inf] * self.grid.size, {}
-        spent[start] = 0.0
-        frontier = [(ahead[start], 0.0, start)]
-        while (best := heapq.heappop(frontier))[2] != goal:
-            _, so_far, cell = best
-            if so_far > spent[cell]:
-                continue
-            for offset, price in zip(offsets, self.prices[cell].tolist(), strict=True):
-                if price < math.inf and (total := so_far + price) < spent[to := cell + offset]:
-                    spent[to], came_from[to] = total, cell
-                    heapq.heappush(frontier, (total + ahead[to], total, to))
-        chain = [goal]
-        while chain[-1] != start:
-            chain.append(came_from[chain[-1]])
-        return chain[::-1], spent[goal]
+        ahead = self.cheapest * np.linalg.norm(self.indices - self.indices[goal], axis=1)
+        return a_star(self.successors, self.prices, ahead, [start], {goal})
 
     def plan(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
         """Points from the very start to the very goal, one in each cell of the cheapest chain."""

@@ -114,6 +114,10 @@ class Predictor:
         ]
         return cls(names.tolist(), evidence, mean, deviation, np.array(networks))
 
+    def targets(self) -> dict[str, list[float]]:
+        """Each target's position: the mean of the end points that were learned from."""
+        return dict(zip(self.names, self.evidence.positions.tolist(), strict=True))
+
     def probabilities(self, so_far: Demonstration) -> np.ndarray:
         """One for each of `names`."""
         features = (self.evidence.features(so_far, np.ones(1))[0] - self.mean) / self.deviation

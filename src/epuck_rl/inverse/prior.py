@@ -1,5 +1,6 @@
 """What a reward map is believed to be like before the likelihood speaks, and the search for it."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import fft, optimize, special
 from epuck_rl.inverse.grid import Grid
 
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
+Progress = Callable[[int, int], None]
 
 BEST, WORST = -0.3, -12.0
 # As a share of the grid's longest side: how far a reward resembles its neighbours.
@@ -41,11 +43,19 @@ class MapPrior:
         return (self.spectrum * waves).ravel()
 
 
-def most_probable(likelihood: Likelihood, start: np.ndarray, iterations: int) -> np.ndarray:
+def unreported(done: int, total: int) -> None:
+    pass
+
+
+def most_probable(
+    likelihood: Likelihood, start: np.ndarray, iterations: int, progress: Progress = unreported
+) -> np.ndarray:
     """The maximum of a log-likelihood under a standard normal prior, by L-BFGS."""
+    calls = itertools.count(1)
 
     def loss(noise: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = likelihood(noise)
+        progress(min(next(calls), iterations), iterations)
         return 0.5 * noise @ noise - value, noise - gradient
 
     options = {"maxfun": iterations, "maxiter": iterations, "ftol": 1e-5, "maxcor": 20}

@@ -15,6 +15,7 @@ from epuck_rl.inverse.targets import BASELINES, nearest_target
 
 T = TypeVar("T")
 SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+MAX_PLANNED = 100
 
 
 def split(items: Sequence[T], groups: Sequence[str], share: float) -> tuple[list[T], list[T]]:
@@ -35,13 +36,16 @@ def path_distance(one: np.ndarray, other: np.ndarray) -> float:
 def score_routes(
     model: RewardModel, held_out: Sequence[Demonstration]
 ) -> tuple[dict[str, Any], list[np.ndarray]]:
-    """The figures, and the path that was planned between each demonstration's ends."""
-    walks = [model.grid.walk(demo.points) for demo in held_out]
+    """The figures, and the path that was planned between each demonstration's ends.
+
+    Of more than MAX_PLANNED demonstrations, an even sample is planned.
+    """
+    walks = model.grid.walks([demo.points for demo in held_out])
     log_likelihood, _ = LatticeLikelihood(model.grid, walks)(model.rewards)
-    shown = [demo.points for demo in held_out]
+    shown = [demo.points for demo in held_out[:: -(-len(held_out) // MAX_PLANNED)]]
     plans = [model.plan(points[0], points[-1]) for points in shown]
     figures = {
-        "log_likelihood_per_step": float(log_likelihood) / sum(map(len, walks)),
+        "log_likelihood_per_step": float(log_likelihood) / max(1, sum(len(w) - 1 for w in walks)),
         "planned_distance": float(np.mean(list(map(path_distance, plans, shown)))),
         "straight_distance": float(np.mean([path_distance(p[[0, -1]], p) for p in shown])),
     }
@@ -76,6 +80,19 @@ def score_predictions(
             for demo, target, row in zip(demonstrations, truth, chances, strict=True)
         ],
     }
+
+
+def accuracy_curve(
+    predictor: Predictor, demonstrations: Sequence[Demonstration]
+) -> list[dict[str, Any]]:
+    scores = (score_predictions(predictor, demonstrations, seen) for seen in SHARES)
+    return [{key: score[key] for key in ("seen", "accuracy", "baselines")} for score in scores]
+
+
+def accuracies(score: dict[str, Any]) -> dict[str, float]:
+    """Ours and the baselines', by the names that people read."""
+    baselines = {name.replace("_", " "): value for name, value in score["baselines"].items()}
+    return {"learned reward": score["accuracy"], **baselines}
 
 
 def _true_target(predictor: Predictor, demo: Demonstration) -> int:

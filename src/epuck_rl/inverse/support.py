@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from epuck_rl.inverse.demonstrations import evenly_spaced
 from epuck_rl.inverse.grid import Grid
@@ -30,7 +30,7 @@ def usual_gap(movements: Sequence[np.ndarray]) -> float:
     step = -(-len(movements) // MAX_COMPARED)
     lines = np.array([evenly_spaced(points, 100) for points in movements[::step]])
     gaps = [
-        KDTree(np.concatenate(np.delete(lines, k, axis=0)), balanced_tree=False).query(line)[0]
+        cdist(line[::5], np.concatenate(np.delete(lines, k, axis=0))).min(axis=1)
         for k, line in enumerate(lines[:10])
     ]
     return float(np.mean(gaps))

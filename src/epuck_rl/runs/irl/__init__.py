@@ -1,0 +1,1 @@
+"""Inverse RL from files: reading demonstrations, fitting and scoring a reward, and its page."""
