@@ -16,6 +16,7 @@ proximity:
 tof:
   min_range: 0.005
   max_range: 1.0
+  lag: 0.03
 light:
   dark: 4095
   bright: 0

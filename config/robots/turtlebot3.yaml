@@ -14,6 +14,7 @@ lidar:
   mounts: [[-0.032, 0, 0]]
   beams: 360
   period: 0.2
+  lag: 0.1  # half a revolution
   best_effort: true
   min_range: 0.12
   max_range: 3.5

@@ -15,7 +15,6 @@ from epuck_rl.robot.driver import STOP
 from epuck_rl.robot.pilot import Pilot
 from epuck_rl.runs.robots import RobotExperiment
 from epuck_rl.world.poses import Pose
-from epuck_rl.world.walls import clear_share
 
 SILENT_SECONDS = 0.2
 
@@ -23,13 +22,9 @@ SILENT_SECONDS = 0.2
 class PilotNode(RunNode[RobotExperiment]):
     def __init__(self, run: Run[RobotExperiment], address: str) -> None:
         super().__init__(run, address)
-        experiment, robot, place = (
-            self.experiment,
-            self.experiment.robot,
-            self.experiment.scene.place,
-        )
+        experiment, robot = self.experiment, self.experiment.robot
         self.pilot = Pilot(experiment.scene, self.settings.seed, experiment.pace(self.robot_name))
-        clear_share(place.walls, place.xy[:1], place.xy[:1], robot.radius)  # compiles
+        self.pilot.compile()
         self.lock_step = experiment.lock_step
         self.takes_turns = self.waiting = self.lock_step and experiment.takes_turns
         self.pose: Pose = (0.0, 0.0, 0.0)
@@ -46,8 +41,11 @@ class PilotNode(RunNode[RobotExperiment]):
         if not self.lock_step:
             self.every(SILENT_SECONDS / 4, self._stop_if_blind)
 
+    def ready(self) -> bool:
+        return self.commander.ready()
+
     def close(self) -> None:
-        self.commander.send(self.stamp, *STOP)
+        self.commander.close()
 
     def _pose(self, message: PoseWithCovarianceStamped) -> None:
         self.pose, self.pose_stamp = read_pose(message.pose.pose), nanoseconds(message.header.stamp)
@@ -72,6 +70,9 @@ class PilotNode(RunNode[RobotExperiment]):
         else:  # a gap in the readings is no time spent on the request
             seconds = min(max((self.pose_stamp - self.stamp) / 1e9, 0), 2 * period)
         self.stamp, self.heard_at = self.pose_stamp, time.monotonic()
+        if math.isnan(self.room_ahead):  # a sensor is silent
+            self.commander.send(self.stamp, *STOP)
+            return
         command, status = self.pilot.step(self.pose, self.room_ahead, seconds, self.doubt)
         # Where turns are taken, the next request answers this tick, and the robot stands.
         self.waiting = bool(status) and self.takes_turns

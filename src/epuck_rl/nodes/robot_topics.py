@@ -14,7 +14,9 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Illuminance, LaserScan, Range
 
 from epuck_rl.nodes.base import RunNode
+from epuck_rl.nodes.guard_link import GuardLink
 from epuck_rl.nodes.messages import as_time, nanoseconds, read_pose, write_pose
+from epuck_rl.robot.driver import STOP
 from epuck_rl.world.poses import Pose
 from epuck_rl.world.profiles import Lidar, Profile, Rangers
 
@@ -34,16 +36,38 @@ def sensor_topics(robot: Profile, light: bool) -> dict[str, type]:
 
 
 class Commander:
-    """Publishes `cmd_vel` in the type that the robot takes."""
+    """Publishes `cmd_vel` in the type that the robot takes; to a real robot, through the guard."""
 
     def __init__(self, node: RunNode[Any], robot: Profile, topic: str, qos: QoSProfile) -> None:
         self.message = command_type(robot)()
         self.twist = getattr(self.message, "twist", self.message)
         self.publisher = node.create_publisher(type(self.message), topic, qos)
+        self.stamp = 0
+        self.guard = None
+        if node.settings.backend == "robot":
+            self.guard = GuardLink(node, robot, type(self.message), lambda: self._publish(*STOP))
+
+    def ready(self) -> bool:
+        """Whether commands will be carried out."""
+        return not self.guard or self.guard.ready
 
     def send(self, stamp: int, speed: float, turn: float) -> None:
+        if self.guard:
+            self.guard.send(float(speed), float(turn))
+        else:
+            self.stamp = stamp
+            self._publish(speed, turn)
+
+    def close(self) -> None:
+        """Leave the robot standing."""
+        if self.guard:
+            self.guard.close()
+        else:
+            self._publish(*STOP)
+
+    def _publish(self, speed: float, turn: float) -> None:
         if self.twist is not self.message:
-            self.message.header.stamp = as_time(stamp)
+            self.message.header.stamp = as_time(self.stamp)
         self.twist.linear.x, self.twist.angular.z = float(speed), float(turn)
         self.publisher.publish(self.message)
 
@@ -65,43 +89,61 @@ class SensorReader:
         self.ranges = np.full(len(robot.rays), np.nan, np.float32)
         self.light = np.zeros(len(robot.eyes), np.float32)
         self.topics = sensor_topics(robot, light)
-        readers = {Range: self._range, LaserScan: self._scan, Illuminance: self._light}
+        self.rays: dict[str, slice] = {}
+        """Which rays each range sensor's topic fills."""
+        self.eyes = (
+            {t: n for n, t in enumerate(robot.light.topics)} if light and robot.light else {}
+        )
         node.listen(Odometry, robot.odom_topic, self._odometry, qos)
-        for number, (topic, kind) in enumerate(list(self.topics.items())[1:]):
-            if kind is Illuminance and robot.light:
-                number = robot.light.topics.index(topic)
-            node.listen(kind, topic, partial(readers[kind], topic, number), qos)
+        for ray, (group, topic) in enumerate((g, t) for g in robot.rangers for t in g.topics):
+            if isinstance(group, Lidar):
+                self.rays[topic] = slice(ray, len(self.ranges))
+                node.listen(LaserScan, topic, partial(self._scan, group), qos)
+            else:
+                self.rays[topic] = slice(ray, ray + 1)
+                metres = (
+                    partial(group.metres, group.topics.index(topic)) if group.corrections else float
+                )
+                node.listen(Range, topic, partial(self._range, topic, ray, metres), qos)
+        for topic, eye in self.eyes.items():
+            node.listen(Illuminance, topic, partial(self._light, topic, eye), qos)
 
     def _odometry(self, message: Odometry) -> None:
         self.odometry = read_pose(message.pose.pose)
         self.heard(self.robot.odom_topic, nanoseconds(message.header.stamp))
 
-    def _range(self, topic: str, ray: int, message: Range) -> None:
-        self.ranges[ray] = message.range
+    def _range(
+        self, topic: str, ray: int, metres: Callable[[float], float], message: Range
+    ) -> None:
+        self.ranges[ray] = metres(message.range)
         self.heard(topic, nanoseconds(message.header.stamp))
 
-    def _scan(self, topic: str, first_ray: int, message: LaserScan) -> None:
-        """Beams go to their places by their angles, in whichever direction the scan runs."""
-        beams = self.ranges[first_ray:]
-        angles = message.angle_min + message.angle_increment * np.arange(len(message.ranges))
-        beams[:] = np.nan
-        beams[np.rint(angles / math.tau * len(beams)).astype(int) % len(beams)] = message.ranges
-        self.heard(topic, nanoseconds(message.header.stamp))
+    def _scan(self, lidar: Lidar, scan: LaserScan) -> None:
+        self.ranges[self.rays[lidar.topic]] = lidar.arrange(
+            scan.angle_min, scan.angle_increment, scan.ranges, scan.range_min, scan.range_max
+        )
+        self.heard(lidar.topic, nanoseconds(scan.header.stamp))
 
     def _light(self, topic: str, eye: int, message: Illuminance) -> None:
         assert self.robot.light
-        dark, bright = self.robot.light.dark, self.robot.light.bright
-        self.light[eye] = (message.illuminance - dark) / (bright - dark)
+        self.light[eye] = self.robot.light.brightness(eye, message.illuminance)
         self.heard(topic, nanoseconds(message.header.stamp))
 
 
 class SensorWriter:
     """Publishes a simulated robot's readings as its driver would."""
 
-    def __init__(self, node: RunNode[Any], robot: Profile, name: str, qos: QoSProfile) -> None:
-        """`name` is the robot's namespace within the node's."""
+    def __init__(
+        self,
+        node: RunNode[Any],
+        robot: Profile,
+        name: str,
+        qos: QoSProfile,
+        publishers: dict[str, Any] | None = None,
+    ) -> None:
+        """`name` is the robot's namespace within the node's. `publishers` replace its own."""
         self.robot = robot
-        self.publishers = {
+        self.publishers = publishers or {
             topic: node.create_publisher(kind, within(name, topic), qos)
             for topic, kind in sensor_topics(robot, light=True).items()
         }

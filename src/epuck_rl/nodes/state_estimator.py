@@ -9,16 +9,16 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Int32
 
 from epuck_rl.nodes.base import Run, RunNode
-from epuck_rl.nodes.messages import FRESHEST, LATEST, RELIABLE, as_time, read_pose, write_pose
+from epuck_rl.nodes.live_sensors import LiveSensors
+from epuck_rl.nodes.messages import LATEST, RELIABLE, as_time, read_pose, write_pose
 from epuck_rl.nodes.robot_topics import SensorReader
 from epuck_rl.nodes.turns import take_requests
 from epuck_rl.records import Outcome, Request
-from epuck_rl.robot.estimator import Estimator
+from epuck_rl.robot.estimator import Estimator, compile_for
 from epuck_rl.runs.robots import RobotExperiment
 
 PLANE = np.ix_([0, 1, 5], [0, 1, 5])  # x, y and yaw in the covariance of a pose message
 SHOW_NANOSECONDS = 1_000_000_000
-SILENT_NANOSECONDS = 250_000_000
 
 
 class StateEstimatorNode(RunNode[RobotExperiment]):
@@ -29,19 +29,22 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
         self.estimator = Estimator(experiment.scene, start, use_map=not outside)
         self.lock_step = experiment.lock_step
         self.takes_turns = self.waiting = self.lock_step and experiment.takes_turns
-        qos = LATEST if self.lock_step else FRESHEST
-        self.sensors = SensorReader(
-            self, experiment.robot, experiment.needs_light, qos, self._heard
-        )
-        self.stamps = dict.fromkeys(self.sensors.topics, -math.inf)
-        self.unheard = set(self.sensors.topics)
+        self.unheard: set[str] = set()
+        self.live = None
+        if self.lock_step:
+            robot, light = experiment.robot, experiment.needs_light
+            self.sensors = SensorReader(self, robot, light, LATEST, self._heard)
+            self.unheard.update(self.sensors.topics)
+        else:
+            self.live = LiveSensors(self, experiment.needs_light, self._moved)
+        # A real robot is taken to stand at the start, unless there is no telling where that is.
+        self.real = self.settings.backend == "robot"
+        anywhere = self.settings.resume or (experiment.scene.start is None and not self.robot_name)
+        self.likely = [start] if self.real and anywhere and not outside else []
         self.stamp = self.shown_at = 0
         self.shown = -1
         self.tick = 0 if self.lock_step else None
-        trial = Estimator(experiment.scene, start)  # compiles
-        for _ in range(2):
-            trial.update(start, self.sensors.ranges, self.sensors.light)
-        assert trial.entropy >= 0
+        compile_for(experiment.scene, searching=bool(self.likely))
 
         self.pose = PoseWithCovarianceStamped()
         self.pose.header.frame_id = "map"
@@ -56,32 +59,40 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
         if outside:
             self.listen(PoseWithCovarianceStamped, outside, self._outside_pose, RELIABLE)
 
+    def ready(self) -> bool:
+        return not self.live or self.live.ready
+
     def _heard(self, topic: str, stamp: int) -> None:
-        if self.lock_step:
-            self.stamp = stamp
-            self.unheard.discard(topic)
-            self._update_if_complete()
-            return
-        self.stamps[topic] = stamp
-        if topic == self.experiment.robot.odom_topic:
-            self.stamp = stamp
-            # Without a pose the pilot stops, which is right when a sensor has gone silent.
-            if stamp - min(self.stamps.values()) < SILENT_NANOSECONDS:
-                self._update()
+        self.stamp = stamp
+        self.unheard.discard(topic)
+        self._update_if_complete()
+
+    def _moved(self, seconds: float) -> None:
+        assert self.live
+        estimator, timeline = self.estimator, self.live.timeline
+        if self.likely:
+            estimator.search(self.likely, self.live.reader.odometry)
+            self.likely = []
+        self.stamp = self.live.stamp
+        timeline.feed(estimator, self.live.reader.light)
+        if self.real:  # a simulator counts the true ones
+            estimator.feel_collisions()
+        self._publish(math.nan if timeline.silent else estimator.room_ahead)
 
     def _update_if_complete(self) -> None:
         if not self.unheard and not self.waiting:
             self.unheard.update(self.sensors.topics)
             self.tick = self.stamp
-            self._update()
+            self.estimator.update(self.sensors.odometry, self.sensors.ranges, self.sensors.light)
+            self._publish(self.estimator.room_ahead)
 
-    def _update(self) -> None:
-        estimator, sensors = self.estimator, self.sensors
-        estimator.update(sensors.odometry, sensors.ranges, sensors.light)
+    def _publish(self, room_ahead: float) -> None:
+        """The room ahead is NaN while a sensor is silent."""
+        estimator = self.estimator
         self.pose.header.stamp = self.outlook.header.stamp = as_time(self.stamp)
         write_pose(self.pose.pose.pose, *estimator.pose)
         self.pose.pose.covariance.reshape(6, 6)[PLANE] = estimator.localiser.covariance[:3, :3]
-        self.outlook.position = array.array("d", (estimator.room_ahead, estimator.doubt))
+        self.outlook.position = array.array("d", (room_ahead, estimator.doubt))
         self.pose_publisher.publish(self.pose)
         self.outlook_publisher.publish(self.outlook)
         state = estimator.reader.state

@@ -9,10 +9,10 @@ from numba import njit
 
 from epuck_rl.records import Observation, Outcome
 from epuck_rl.robot.localiser import Localiser
-from epuck_rl.robot.search import Search
+from epuck_rl.robot.search import Search, compile_search
 from epuck_rl.robot.states import StateReader
-from epuck_rl.world.mounts import COS, FARTHEST, SIN, X, Y, noise_at, usable
-from epuck_rl.world.poses import Pose, compose
+from epuck_rl.world.mounts import COS, FARTHEST, NOISE, SIN, X, Y, noise_at, usable
+from epuck_rl.world.poses import Pose
 from epuck_rl.world.profiles import Profile
 from epuck_rl.world.scene import Scene
 
@@ -42,6 +42,7 @@ class Estimator:
         self.reader.jump(pose)
         self.pose = self.localiser.pose
         self.room_ahead = math.inf
+        self.collisions, self._touching = 0, False
         self.ranges = np.full(len(self.robot.rays), np.nan, np.float32)
         self.light = np.zeros(len(self.robot.eyes), np.float32)
         self._sectors = _sector_starts(self.robot)
@@ -57,12 +58,16 @@ class Estimator:
             return SEARCHING
         return self.localiser.doubt if self.use_map else 0.0
 
-    def search(self, likely: Sequence[Pose]) -> None:
+    def search(self, likely: Sequence[Pose], odometry: Pose) -> None:
         """Forget the pose, and find it again once the robot has seen all round.
 
-        Where several poses fit the view, one of the `likely` ones is believed.
+        Where several poses fit the view, it believes one of the `likely` ones, the last that it
+        knew, or the one that the present `odometry` leads to from there.
         """
-        self._search = Search(self.scene, likely)
+        last = self.pose
+        self.localiser.move(odometry)
+        self._search = Search(self.scene, [*likely, last, self.localiser.pose])
+        self.localiser.doubt_wheels()  # it may even be another robot
 
     def update(
         self,
@@ -99,10 +104,19 @@ class Estimator:
             self._search = None
             if found := search.find():
                 spread = [self.robot.radius / 8, self.robot.radius / 8, 0.05]
-                self.place_at(compose(found, search.now), np.diag(np.square(spread)))
+                self.place_at(found, np.diag(np.square(spread)))
                 self.reader.jump(self.pose)
             else:
                 self.localiser.suspicion = 1.0
+
+    def feel_collisions(self) -> None:
+        """Count each time that the nearest-seeing sensors show something against the body."""
+        rays = self.robot.rays[: len(self.robot.rangers[0].geometry())]
+        ranges = np.where(self.ranges[: len(rays)] >= 0, self.ranges[: len(rays)], np.nan)
+        at = rays[:, [X, Y]] + (ranges + 4 * rays[:, NOISE])[:, None] * rays[:, [COS, SIN]]
+        touching = bool((np.hypot(*at.T) < 1.03 * self.robot.radius).any())
+        self.collisions += touching and not self._touching
+        self._touching = touching
 
     def observe(self, outcome: Outcome) -> Observation:
         farthest = self.robot.rays[:, FARTHEST]
@@ -116,12 +130,27 @@ class Estimator:
         return Observation(*outcome, *where, max(light, default=0.0), sensors)
 
     def state_dict(self) -> dict[str, Any]:
-        return self.localiser.state_dict() | {"features": self.reader.values}
+        return self.localiser.state_dict() | {
+            "features": self.reader.values,
+            "collisions": [self.collisions],
+        }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.localiser.load_state_dict(saved)
         self.reader.values[:] = saved["features"]
+        (self.collisions,) = saved["collisions"]
         self.pose = self.localiser.pose
+
+
+def compile_for(scene: Scene, searching: bool = False) -> None:
+    """Try everything once, so that no robot is left moving while numba compiles."""
+    pose = (*scene.place.xy[0].tolist(), 0.0)
+    trial = Estimator(scene, pose)
+    for _ in range(2):
+        trial.update(pose, trial.ranges, trial.light)
+    assert trial.entropy >= 0
+    if searching:
+        compile_search(scene)
 
 
 @njit(cache=True)

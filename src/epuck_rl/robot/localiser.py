@@ -35,8 +35,8 @@ class Localiser:
         self.robot, self.walls = scene.robot, scene.place.walls
         wheels = self.robot.wheels
         self.mean = np.array([0, 0, 0, wheels.distance, wheels.turn, wheels.veer])
-        unknown = np.array([0, 0, 0, 0.02, 0.04, 0.015 / self.robot.axle])
-        self.covariance = np.diag(np.square(unknown if wheels == Wheels() else unknown / 8))
+        self.covariance = np.zeros((6, 6))
+        self.doubt_wheels(1.0 if wheels == Wheels() else 0.2)
         self.suspicion = 0.0  # from 0 to 1, at which the robot is not where it believes
         self.alone = isinstance(scene, Task)  # in a fleet, something is often in the way
         self.tolerance = scene.place.cell / 2
@@ -74,6 +74,12 @@ class Localiser:
         self.mean[:3] = pose
         self.covariance[:3] = self.covariance[:, :3] = 0
         self.covariance[:3, :3] = 1e-8 * np.eye(3) if covariance is None else covariance
+
+    def doubt_wheels(self, share: float = 1.0) -> None:
+        """Be this unsure of the wheels, where 1 is as of a robot that was never measured."""
+        self.covariance[3:] = self.covariance[:, 3:] = 0
+        spread = share * np.array([0.02, 0.04, 0.015 / self.robot.axle])
+        self.covariance[3:, 3:] = np.diag(np.square(spread))
 
     def move(self, odometry: Pose) -> None:
         """Follow a new odometry pose. Only its change counts, so it need not start at zero."""

@@ -18,18 +18,18 @@ from epuck_rl.world.places import DIRECTIONS, SAFE_RADIUS
 from epuck_rl.world.poses import Pose
 from epuck_rl.world.scene import Scene
 from epuck_rl.world.task import Task
-from epuck_rl.world.walls import clear_share, clearance
+from epuck_rl.world.walls import cast, clear_share, clearance
 
 # A plan yields each drive in turn, is told how it ended, and returns how the whole request did.
 Plan = Generator[Driver, Status, Status]
 ROAMING_TURNS = {"forward": 0.0, "turn_right": -45.0, "turn_back": 180.0, "turn_left": 45.0}
 MAX_DETOURS = 20
 SEARCH_SPIN = 0.7  # radians a second: slow enough for a reading every three degrees
-# The doubt at which the robot looks around, at which it goes to look, and at which it gives that up.
+# The doubt at which the robot looks around, at which it goes to look, and at which it gives up.
 WORRY, ALARM, HOPELESS = 0.4, 0.7, 10.0
 
 
-class _Job:
+class Job:
     """A plan being carried out."""
 
     def __init__(self, plan: Plan) -> None:
@@ -57,8 +57,16 @@ class Pilot:
         self.worry = WORRY
         self.looks = 0
         self.doubt = 0.0
-        self._job: _Job | None = None
-        self._check: _Job | None = None  # interrupts the job, to find out where the robot is
+        self._job: Job | None = None
+        self._check: Job | None = None  # interrupts the job, to find out where the robot is
+
+    def compile(self) -> None:
+        """Try what numba compiles, so that no robot is left moving meanwhile."""
+        walls, points = self.place.walls, self.place.xy[:1]
+        clear_share(walls, points, points, 1.0)
+        clearance(walls, 0.0, 0.0, 1.0)
+        cast(walls, 0.0, 0.0, 1.0, 0.0, 1.0)
+        randomness.uniform(self.stream.copy())
 
     def begin(self, request: Request) -> None:
         """Drop whatever it was doing, and take up this request."""
@@ -69,7 +77,7 @@ class Pilot:
             "teleport": self._lead_in,
             "look": self._look,
         }
-        self._job, self._check = _Job(plans[request.kind](request)), None
+        self._job, self._check = Job(plans[request.kind](request)), None
 
     def step(
         self, pose: Pose, room_ahead: float, seconds: float, doubt: float = 0.0
@@ -86,7 +94,7 @@ class Pilot:
         if doubt < WORRY / 2:
             self.worry = WORRY
         elif doubt >= self.worry and not self._check:
-            self._check = _Job(self._take_bearings())
+            self._check = Job(self._take_bearings())
         if self._check and doubt < HOPELESS:
             command, status = self._check.step(pose, room_ahead, seconds)
             if not status:

@@ -7,8 +7,9 @@ import numpy as np
 from numba import njit
 
 from epuck_rl.world.mounts import FARTHEST, mounted, usable
-from epuck_rl.world.poses import Pose, between, wrap
+from epuck_rl.world.poses import Pose, between, compose, wrap
 from epuck_rl.world.scene import Scene
+from epuck_rl.world.task import Task
 from epuck_rl.world.walls import Walls, cast, fits
 
 BEARINGS = 120
@@ -25,10 +26,14 @@ class Search:
     def __init__(self, scene: Scene, likely: Sequence[Pose]) -> None:
         """`likely` holds the poses that it should be in, if it was left alone or put back."""
         self.place, self.robot, self.likely = scene.place, scene.robot, likely
+        # In a bare arena with a lamp, nothing that is learned depends on which corner is which.
+        self.any_will_do = isinstance(scene, Task) and not (
+            scene.moves or scene.file.rewards or scene.rewards.ends.any()
+        )
         self.first: Pose | None = None
         self.now: Pose = (0.0, 0.0, 0.0)
         self.turned = 0.0
-        self.view: list[tuple[float, ...]] = []  # each ray's origin, direction and length
+        self.view: list[tuple[float, ...]] = []  # each ray's origin, direction, length and turn
 
     @property
     def complete(self) -> bool:
@@ -38,15 +43,17 @@ class Search:
         """`pose` is by the wheels alone. The rays from `judges` on are used."""
         self.first = self.first or pose
         x, y, heading = between(self.first, pose)
+        if abs(self.turned) < 0.01:
+            self.view.clear()  # or the one direction in which it waits would outweigh the rest
         self.turned += wrap(heading - self.now[2])
         self.now, rays = (x, y, heading), self.robot.rays
         for ray in range(judges, len(rays)):
             if usable(rays, ray, ranges[ray]) or ranges[ray] >= rays[ray, FARTHEST]:
                 beam = mounted(rays, ray, x, y, math.cos(heading), math.sin(heading))
-                self.view.append((*beam, min(float(ranges[ray]), self.robot.reach)))
+                self.view.append((*beam, min(float(ranges[ray]), self.robot.reach), self.turned))
 
     def find(self) -> Pose | None:
-        """Where the robot was when the search began; None if no pose fits, or several do."""
+        """Where the robot now is; None if no pose fits, or several do."""
         from scipy.optimize import minimize
 
         view, radius, reach = np.array(self.view), self.robot.radius, self.robot.reach
@@ -54,7 +61,8 @@ class Search:
             return None
         fitted = []
         for pose in [*self.likely, *self._rough_matches(view)]:
-            simplex = np.array(pose) + np.vstack([np.zeros(3), np.diag([radius, radius, 0.2]) / 3])
+            steps = np.diag([radius / 3, radius / 3, 0.07, 0.02])
+            simplex = np.array([*pose, 0]) + np.vstack([np.zeros(4), steps])
             for slack in (2 * radius, radius / 2):
                 given = (view, self.place.walls, reach, slack)
                 options = {"initial_simplex": simplex, "xatol": radius / 50, "fatol": 1e-3}
@@ -67,7 +75,10 @@ class Search:
         ]
         expected = [pose for pose in possible if any(self._same(pose, at) for at in self.likely)]
         choice = expected or possible
-        return choice[0] if choice and all(self._same(choice[0], p) for p in choice) else None
+        if not choice or not (self.any_will_do or all(self._same(choice[0], p) for p in choice)):
+            return None
+        x, y, heading, slip = choice[0]
+        return compose((x, y, heading + slip * self.turned), self.now)
 
     def _same(self, one: Sequence[float], other: Sequence[float]) -> bool:
         near = math.dist(one[:2], other[:2]) < self.robot.radius
@@ -82,7 +93,7 @@ class Search:
         points = np.unique(np.vstack(around), axis=0) * STEP * radius
         points = points[self.place.map.is_free(points)]
         points = points[fits(walls, points, 0.8 * radius)]
-        x, y = (view[:, :2] + view[:, 2:4] * view[:, 4:]).T
+        x, y = (view[:, :2] + view[:, 2:4] * view[:, 4:5]).T
         outline = np.zeros(BEARINGS)
         bearing = np.round(np.arctan2(y, x) / math.tau * BEARINGS).astype(int)
         outline[bearing] = np.minimum(np.hypot(x, y), reach)
@@ -97,12 +108,23 @@ class Search:
         return matches
 
 
+def compile_search(scene: Scene) -> None:
+    walls = scene.place.walls
+    fits(walls, np.zeros((0, 2)), 1.0)
+    _misfit(np.zeros(4), np.ones((1, 6)), walls, 1.0, 1.0)
+    _misfits_all_round(np.zeros((0, 2)), np.zeros(BEARINGS), walls, 1.0, 1.0)
+
+
 @njit(cache=True)
 def _misfit(pose: np.ndarray, view: np.ndarray, walls: Walls, reach: float, slack: float) -> float:
-    """The share of the view that the map does not explain; a ray off by `slack` counts in full."""
+    """The share of the view that the map does not explain; a ray off by `slack` counts in full.
+
+    After x, y and the heading, `pose` has the share by which the wheels turn too far.
+    """
     total = 0.0
     for ray in range(len(view)):
-        x, y, dx, dy = mounted(view, ray, pose[0], pose[1], math.cos(pose[2]), math.sin(pose[2]))
+        heading = pose[2] + min(max(pose[3], -0.1), 0.1) * view[ray, 5]
+        x, y, dx, dy = mounted(view, ray, pose[0], pose[1], math.cos(heading), math.sin(heading))
         off = cast(walls, x, y, dx, dy, reach)[0] - view[ray, 4]
         total += min((off / (slack + 0.02 * view[ray, 4])) ** 2, 1.0)
     return total / len(view)

@@ -1,7 +1,8 @@
 """Robot profiles: a robot's geometry, its sensors, and the topics that it speaks."""
 
+import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from pydantic import Field, field_validator, model_validator
 
 from epuck_rl.errors import InputError, suggestion
 from epuck_rl.files import CONFIG, read_yaml
-from epuck_rl.settings import Settings, plain_key
+from epuck_rl.settings import Settings, Word, plain_key
 from epuck_rl.world.mounts import NOISE_STEPS
 
 TOPIC = r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$"
@@ -27,7 +28,7 @@ class Sensors(Settings):
     best_effort: bool = False
     """Whether the driver publishes with best-effort QoS."""
     corrections: list[tuple[float, float]] = Field([], max_length=64)
-    """A gain and an offset for each mount, as `epuck-rl calibrate` measures them."""
+    """A gain and an offset for each mount, which turn its reading into the truth."""
 
     @model_validator(mode="after")
     def _one_correction_each(self) -> "Sensors":
@@ -38,10 +39,6 @@ class Sensors(Settings):
         if any(gain <= 0 for gain, _ in self.corrections):
             raise ValueError("corrections: a gain must be greater than 0")
         return self
-
-    def correction(self, mount: int) -> tuple[float, float]:
-        """A reading, in metres or as a brightness, times the gain plus the offset is the truth."""
-        return self.corrections[mount] if self.corrections else (1.0, 0.0)
 
     @property
     def topics(self) -> list[str]:
@@ -66,6 +63,20 @@ class Rangers(Sensors):
     """The beam's width in radians."""
     noise: list[tuple[float, float]] = Field([(0, 0.01)], min_length=1)
     """Pairs of a distance and the standard deviation there, in metres."""
+    lag: float = Field(0.0, ge=0, le=1)
+    """Seconds by which the moment of a reading may differ from its stamp."""
+
+    def metres(self, mount: int, reading: float) -> float:
+        """A reading after its correction, which must not turn nothing into something."""
+        if not self.corrections or not reading < self.trusted:
+            return reading
+        gain, offset = self.corrections[mount]
+        return gain * reading + offset
+
+    @property
+    def trusted(self) -> float:
+        """Up to here an uncorrected reading is still of something."""
+        return max(self.max_range, 0.6 * (self.nothing or 0))
 
     def rays(self) -> np.ndarray:
         reach = self.nothing or self.max_range
@@ -88,6 +99,24 @@ class Lidar(Rangers):
         angles = np.radians(degrees) + np.arange(self.beams) * 2 * np.pi / self.beams
         return np.stack(np.broadcast_arrays(x, y, np.cos(angles), np.sin(angles)), 1)
 
+    def arrange(
+        self, first: float, step: float, ranges: Sequence[float], low: float, high: float
+    ) -> np.ndarray:
+        """A scan's ranges in the order of our beams, in whichever direction the scan runs.
+
+        The arguments are a LaserScan's angle_min, angle_increment, ranges, range_min and range_max.
+        """
+        beams, given = np.full(self.beams, np.nan, np.float32), np.asarray(ranges, np.float32)
+        if math.isfinite(first + step):
+            places = np.rint((first + step * np.arange(len(given))) / math.tau * self.beams)
+            given = np.where(given > (high or math.inf), np.inf, given)
+            # Drivers write 0 for "no echo", which must not pass for something touching the sensor.
+            gain, offset = self.corrections[0] if self.corrections else (1.0, 0.0)
+            beams[places.astype(int) % self.beams] = np.where(
+                given < max(low, 1e-6), -np.inf, gain * given + offset
+            )
+        return beams
+
 
 class LightSensors(Sensors):
     """Sensors that each publish a `sensor_msgs/Illuminance`."""
@@ -98,6 +127,11 @@ class LightSensors(Sensors):
     """The reading at saturation; it may be lower than `dark`."""
     noise: float = Field(0.01, ge=0)
     """The standard deviation in the dark, as a share of the span from dark to bright."""
+
+    def brightness(self, mount: int, reading: float) -> float:
+        """From 0 in the dark to 1 at saturation."""
+        gain, offset = self.corrections[mount] if self.corrections else (1.0, 0.0)
+        return gain * (reading - self.dark) / (self.bright - self.dark) + offset
 
 
 class Wheels(Settings):
@@ -142,6 +176,8 @@ class Profile(Settings):
     """How much the wheels slip at random: 1 on a table, less in a simulator, more on a carpet."""
     wheels: Wheels = Wheels()
     """Corrections to this robot's odometry."""
+    clock: Word[Literal["wall", "simulated"]] = "wall"
+    """The robot's time, wall or simulated. Only `epuck-rl emulate` needs to know."""
     base_frame: str = "base_link"
     """The frame of the body."""
     proximity: Rangers | None = None
@@ -214,12 +250,27 @@ def _built_in(name: str) -> dict[str, Any]:
     return _with_base(read_yaml(CONFIG / "robots" / f"{plain_key(name)}.yaml"))
 
 
+def changed_profile(robot: str, changes: dict[str, Any]) -> dict[str, Any]:
+    """The lines of a file that differs from a built-in profile, or from another file, by these."""
+    written = read_yaml(Path(robot)) if Path(robot).suffix else {"version": 1, "based_on": robot}
+    lines = _merged(_merged({}, written), changes)
+    Profile.parse(_with_base(lines), "what was measured")
+    return lines
+
+
 def _with_base(written: dict[str, Any]) -> dict[str, Any]:
-    """`based_on: NAME` starts from a built-in profile, so that a file need only say what differs."""
+    """`based_on: NAME` starts from a built-in profile, so a file need only say what differs."""
     own = {plain_key(key): value for key, value in written.items()}
-    merged = _built_in(str(own.pop("based_on"))) if "based_on" in own else {}
-    for key, value in own.items():
-        if isinstance(value, dict) and isinstance(merged.get(key), dict):
-            value = merged[key] | {plain_key(name): item for name, item in value.items()}
-        merged[key] = value
+    if len(own) < len(written):
+        raise InputError("the profile has a key twice, in different spellings")
+    return _merged(_built_in(str(own.pop("based_on"))) if "based_on" in own else {}, own)
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        before = merged.get(plain_key(key))
+        if isinstance(value, dict) and isinstance(before, dict):
+            value = _merged(_merged({}, before), value)
+        merged[plain_key(key)] = value
     return merged
