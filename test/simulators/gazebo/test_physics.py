@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 import scenes
+from PIL import ImageGrab
 
 from epuck_rl.errors import InputError, RunError
 from epuck_rl.simulators import external
@@ -203,8 +204,6 @@ def test_the_window_opens_and_closes_with_the_simulator(start, monkeypatch):
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     with pytest.raises(InputError, match="no display"):
         start(scenes.scene(), [(0, 0, 0)], gui=True)
-
-    from PIL import ImageGrab
 
     command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1100x800x24"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen, ExitStack() as end:
