@@ -1,17 +1,15 @@
 """The recorder and the viewer, on the real graph."""
 
-import json
 import math
 import os
 import re
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import yaml
+from commands import result_of, started, wait_for
 from nav_msgs.msg import OccupancyGrid, Path
 from pages import chromium, visiting
 from rosbags.highlevel import AnyReader
@@ -41,13 +39,9 @@ def hosted(out, **settings):
             yield host, next(node for node in host.nodes if node.address == "viewer")
 
 
-def command(*arguments):
-    return [sys.executable, "-m", "epuck_rl", *map(str, arguments)]
-
-
-def run_command(out, *more):
+def maze(out, *more):
     settings = [f"--set={key}={value}" for key, value in LEARNING.items()]
-    return command("run", "double_t", "--namespace", NAMESPACE, "--out", out, *settings, *more)
+    return "run", "double_t", "--namespace", NAMESPACE, "--out", out, *settings, *more
 
 
 def times_by_topic(bag):
@@ -172,8 +166,7 @@ def test_rviz_is_started_in_the_namespace_on_a_view_that_fits_the_map(tmp_path, 
 
 @pytest.mark.drill
 def test_a_recorder_in_its_own_process_misses_nothing(tmp_path):
-    options = run_command(tmp_path / "run", "--episodes", 5, "--processes", "many", "--json")
-    summary = json.loads(subprocess.check_output(options))
+    summary = result_of(*maze(tmp_path / "run", "--episodes", 5, "--processes", "many"))
     assert report_on([tmp_path / "run/bag"])[1]["returns"] == summary["returns"]
     times = times_by_topic(tmp_path / "run/bag")
     assert times["odom"] == list(
@@ -184,9 +177,8 @@ def test_a_recorder_in_its_own_process_misses_nothing(tmp_path):
 @pytest.mark.drill
 def test_a_killed_runs_bag_lacks_under_a_second_and_goes_on_with_the_resume(tmp_path):
     out = tmp_path / "run"
-    with subprocess.Popen(run_command(out, "--episodes", 12, "--speed", 10)) as process:
-        while process.poll() is None and not (out / "checkpoint.npz").exists():
-            time.sleep(0.1)
+    with started(*maze(out, "--episodes", 12, "--speed", 10)) as process:
+        wait_for((out / "checkpoint.npz").exists)
         time.sleep(3.3)
         killed = time.time()
         process.kill()
@@ -199,9 +191,7 @@ def test_a_killed_runs_bag_lacks_under_a_second_and_goes_on_with_the_resume(tmp_
     assert result["warnings"] == ["The run did not end in order; this is as far as it got."]
     assert result["returns"][: len(saved)] == saved
 
-    summary = json.loads(
-        subprocess.check_output(command("run", "--resume", "--out", out, "--json"))
-    )
+    summary = result_of("run", "--resume", "--out", out)
     assert report_on([out / "bag"])[1]["returns"] == summary["returns"]
     assert len(times_by_topic(out / "bag")["mdp/transition"]) >= 24
 
@@ -210,10 +200,10 @@ def test_a_killed_runs_bag_lacks_under_a_second_and_goes_on_with_the_resume(tmp_
 def test_watching_a_run_in_the_browser(tmp_path, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"):
         monkeypatch.delenv(name, raising=False)
-    options = run_command(tmp_path / "run", "--episodes", 8, "--speed", 15, "--watch")
+    options = maze(tmp_path / "run", "--episodes", 8, "--speed", 15, "--watch")
     with (
         chromium() as browser,
-        subprocess.Popen(options, stderr=subprocess.PIPE, text=True) as process,
+        started(*options) as process,
     ):
         address = next(filter(None, (re.search(r"http://\S+", line) for line in process.stderr)))[0]
         with visiting(browser, address) as page:

@@ -37,8 +37,8 @@ def values_grid(atlas: Atlas, shares: np.ndarray) -> OccupancyGrid:
     levels = np.zeros((row.max() + pixels, column.max() + pixels), np.int8)
     for up, across in np.ndindex(pixels, pixels):
         levels[row + up, column + across] = np.nan_to_num(1 + 97 * shares).round()
-    corner = atlas.map.to_world(local.min(0) - atlas.cell / 2)
-    return grid_of(OccupancyMap(levels, atlas.cell / pixels, (*corner, atlas.map.origin[2])))
+    x, y = atlas.map.to_world(local.min(0) - atlas.cell / 2)
+    return grid_of(OccupancyMap(levels, atlas.cell / pixels, (x, y, atlas.map.origin[2])))
 
 
 def policy_markers(atlas: Atlas, headings: np.ndarray) -> MarkerArray:

@@ -36,7 +36,7 @@ class RecorderNode(RunNode[Experiment]):
         self.recorded: dict[str, tuple[Tap, Callable[[int, bytes], None]]] = {}
         self.graph: list[tuple[str, list[str]]] = []
         self.unpublished: list[str] = []
-        self.skipped = LEFT_OUT + ON_DEMAND
+        self.skipped: tuple[str, ...] = LEFT_OUT + ON_DEMAND
         if isinstance(self.experiment, RobotExperiment) and not self.experiment.needs_light:
             light = self.experiment.robot.light
             self.skipped += tuple(f"/{t.lstrip('/')}" for t in (light.topics if light else ()))
@@ -62,7 +62,7 @@ class RecorderNode(RunNode[Experiment]):
         self.bag.close()
 
     def _request(self, request: Request) -> None:
-        """A resumed run does not repeat what its checkpoint holds, so the bag must have it first."""
+        """A resume does not repeat what the checkpoint holds, so the bag must have it first."""
         if request.kind == "checkpoint":
             self._take()
             self.bag.write_queued()

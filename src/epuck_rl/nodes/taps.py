@@ -24,7 +24,7 @@ class Taps(Node):
         self._sampled: dict[str, Tap | None] = {}
 
     def sample(self, kind: type, topic: str, depth: int, most: int) -> list[Any]:
-        """The messages since the last call, decoded; of too many, an even choice with the newest."""
+        """The new messages, decoded; of too many, an even choice that has the newest."""
         tap = self._sampled[topic] = self._sampled.get(topic) or self.tap(kind, topic, depth)
         waiting = [data for data, _ in tap.take()] if tap else []
         chosen = waiting[:: -1 - max(len(waiting) - 1, 0) // most][::-1]

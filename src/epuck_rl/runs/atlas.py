@@ -7,7 +7,7 @@ file nor any code of the user's.
 import base64
 import io
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,10 @@ class Mark(NamedTuple):
     text: str
     first_episode: float = 0
     last_episode: float = math.inf
+
+    @classmethod
+    def at(cls, point: np.ndarray, text: str, *episodes: float) -> "Mark":
+        return cls(float(point[0]), float(point[1]), text, *episodes)
 
 
 @dataclass
@@ -55,14 +59,17 @@ class Atlas:
     def of_scene(cls, scene: "Scene") -> "Atlas":
         marks = [Mark(x, y, "lamp") for x, y in scene.lamps[:, :2].tolist()]
         if scene.start is not None:
-            marks.append(Mark(*scene.place.xy[scene.start].tolist(), "start"))
+            marks.append(Mark.at(scene.place.xy[scene.start], "start"))
         return cls.of_place(scene.place, scene.robot.radius, marks)
 
     @classmethod
     def of_task(cls, task: "Task") -> "Atlas":
         atlas = cls.of_scene(task)
         atlas.marks += _reward_marks(task)
-        atlas.actions, atlas.features = list(task.actions), dict(task.features)
+        atlas.actions, atlas.features = (
+            list(task.actions),
+            {str(k): n for k, n in task.features.items()},
+        )
         if task.moves:
             stances = np.arange(len(task.moves.stop))
             legal = task.legal[:: task.states // len(stances)]
@@ -77,7 +84,7 @@ class Atlas:
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "Atlas":
         marks = [Mark(*mark) for mark in tree["marks"]]
-        return cls(**tree | {"map": OccupancyMap(**tree["map"]), "marks": marks})
+        return replace(cls(**tree), map=OccupancyMap(**tree["map"]), marks=marks)
 
     def marks_in(self, episode: int) -> list[Mark]:
         return [mark for mark in self.marks if mark.first_episode <= episode <= mark.last_episode]
@@ -147,5 +154,5 @@ def _reward_marks(task: "Task") -> list[Mark]:
                 else "0"
             )
             text = "closed" if phase.blocked[stop] else text
-            marks.append(Mark(*xy[stop].tolist(), text, phase.first_episode, last))
+            marks.append(Mark.at(xy[stop], text, phase.first_episode, last))
     return marks

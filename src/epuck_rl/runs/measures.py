@@ -86,7 +86,9 @@ def _filled(values: list[Any]) -> list[float]:
     if None not in values:
         return values
     known = [index for index, value in enumerate(values) if value is not None]
-    return known and np.interp(range(len(values)), known, [values[i] for i in known]).tolist()
+    return (
+        np.interp(range(len(values)), known, [values[i] for i in known]).tolist() if known else []
+    )
 
 
 class Group(NamedTuple):

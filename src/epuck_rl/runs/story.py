@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ class Story:
         file: Any = source if isinstance(source, Path) else io.BytesIO(source)
         tree = archive.load(file, "story", STORY_VERSION)
         try:
-            return cls(**tree | {"atlas": tree["atlas"] and Atlas.from_tree(tree["atlas"])})
+            return replace(cls(**tree), atlas=tree["atlas"] and Atlas.from_tree(tree["atlas"]))
         except (KeyError, TypeError):
             raise InputError(f"{file}: damaged, or not a story") from None
 

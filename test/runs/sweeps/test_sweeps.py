@@ -1,5 +1,4 @@
 import csv
-import json
 import os
 import signal
 import subprocess
@@ -9,11 +8,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from commands import refusal_of, result_of, started, train, wait_for
 from pages import chromium, visiting
 from scipy import stats
 
 from epuck_rl.errors import InputError
-from epuck_rl.runs.experiment import load_experiment
 from epuck_rl.runs.settings import RunSettings
 from epuck_rl.runs.sweeps.plan import SweepSettings, open_sweep
 from epuck_rl.runs.sweeps.reporting import summarise, write_sweep_report
@@ -55,14 +54,13 @@ def own_learner(folder, seconds=0):
 
 @pytest.fixture(scope="module")
 def betas(tmp_path_factory):
-    load_experiment(RunSettings(learner="q_learning")).train(None, lambda *_: None)  # compiles
+    train("double_t", learner="q_learning")  # compiles
     return sweep(tmp_path_factory.mktemp("sweep") / "out", **BETAS)
 
 
 def test_each_run_is_the_one_that_train_gives_and_the_intervals_are_students(betas):
     def mean_return(beta, seed):
-        given = RunSettings.from_flat({"learner": "q_learning", "beta": beta, "seed": seed})
-        return np.mean(load_experiment(given).train(None, lambda *_: None)["returns"])
+        return np.mean(train("double_t", learner="q_learning", beta=beta, seed=seed)["returns"])
 
     low, high = ([mean_return(beta, seed) for seed in range(8)] for beta in (0.25, 2))
     entry = summarise(*betas)["settings"][1]
@@ -125,35 +123,33 @@ def test_a_wrong_option_is_refused_before_anything_is_made(tmp_path, vary, messa
     assert not (tmp_path / "out").exists()
 
 
-def command(*arguments):
-    return [sys.executable, "-m", "epuck_rl", "sweep", *map(str, arguments), "--json"]
-
-
 @pytest.mark.drill
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_sweep_resumes_to_the_same_numbers(tmp_path, how):
     options = ["double_t", "--learner", own_learner(tmp_path, 0.1), "--episodes", 5, "--seeds", 40]
-    whole = json.loads(subprocess.check_output(command(*options, "--out", tmp_path / "whole")))
+    whole = result_of("sweep", *options, "--out", tmp_path / "whole")
     results = tmp_path / "cut/results.jsonl"
-    with subprocess.Popen(
-        command(*options, "--out", results.parent),
+    with started(
+        "sweep",
+        *options,
+        "--out",
+        results.parent,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and not (results.exists() and results.stat().st_size):
-            time.sleep(0.05)
+        wait_for(lambda: results.exists() and results.stat().st_size)
         process.send_signal(how)
+        process.wait()
     done = results.read_text()
     assert 0 < done.count("\n") < 40
     results.write_text(done + '[0, 39, {"mean_re')
     time.sleep(0.5)  # the workers end with their parent, and hold the folder until then
-    resumed = json.loads(subprocess.check_output(command("--resume", "--out", results.parent)))
+    resumed = result_of("sweep", "--resume", "--out", results.parent)
     assert resumed["settings"] == whole["settings"]
     assert results.read_text().startswith(done)
     assert results.read_text().count("\n") == 40
-    refusal = subprocess.run(
-        command("--resume", "--out", results.parent, "--episodes", 6), capture_output=True
+    assert "only --seeds" in refusal_of(
+        "sweep", "--resume", "--out", results.parent, "--episodes", 6
     )
-    assert b"only --seeds can change" in refusal.stderr
 
 
 @contextmanager

@@ -29,6 +29,7 @@ def read_sensors(path: Path, robot: Profile, namespace: str) -> dict[str, list[R
     """The readings on each of the profile's topics that the bag has."""
     mounts: dict[Topic, tuple[Sensors, int, int]] = {}
     first = 0
+    group: Sensors
     for group in filter(None, [*robot.rangers, robot.light]):
         kind = {Lidar: "LaserScan", LightSensors: "Illuminance"}.get(type(group), "Range")
         for mount, topic in enumerate(group.topics):

@@ -43,7 +43,7 @@ class McapFile:
         for name, content in attachments.items():
             about: Any = {"create_time": 0, "log_time": 0, "name": name, "media_type": MEDIA_TYPE}
             record = _encoded([records.Attachment(data=content, **about)])
-            place = {"offset": len(data), "length": len(record), "data_size": len(content)}
+            place: Any = {"offset": len(data), "length": len(record), "data_size": len(content)}
             self._attachments.append(records.AttachmentIndex(**place, **about))
             data += record
         self._append(data)

@@ -57,7 +57,7 @@ def add_curves(page: Page, measures: Measures) -> None:
         for name, curve in measures.curves.items():
             x, y = CURVES[name]
             with section.chart(name, f"{y.capitalize()}, {x} by {x}", x, y) as axes:
-                axes.plot(curve.positions, curve.values, color=BLUE)
+                axes.plot(curve.positions, curve.values, color=BLUE, linewidth=1)
             section.table(name, {x: curve.positions, y: curve.values}, shown=False)
 
 

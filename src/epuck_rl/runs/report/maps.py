@@ -65,9 +65,7 @@ def draw_arrows(axes: Axes, atlas: Atlas, headings: np.ndarray) -> None:
         axes.quiver(*atlas.stops[decided].T, *steps, color=INK, zorder=5, **size, **head)
 
 
-def _draw_image(
-    axes: Axes, atlas: Atlas, pixels: np.ndarray, extent: tuple[float, ...], **colours: Any
-) -> Any:
+def _draw_image(axes: Axes, atlas: Atlas, pixels: np.ndarray, extent: Any, **colours: Any) -> Any:
     """An image that lies along the map's own axes, which may be turned."""
     x, y, turn = atlas.map.origin
     limits = axes.get_xlim(), axes.get_ylim()

@@ -8,7 +8,9 @@ from matplotlib.axes import Axes
 
 from epuck_rl.runs.atlas import Atlas
 from epuck_rl.runs.bags.blocks import Topic
+from epuck_rl.runs.bags.routes import Route
 from epuck_rl.runs.bags.survey import Survey
+from epuck_rl.runs.bags.tracks import Track
 from epuck_rl.runs.measures import Curve
 from epuck_rl.runs.report.learning import DRAWN_POINTS, map_height
 from epuck_rl.runs.report.maps import draw_map
@@ -30,6 +32,11 @@ class Poses(NamedTuple):
     yaw: np.ndarray
     jumps: np.ndarray
     """How many jumps lie before each pose."""
+
+    @classmethod
+    def of(cls, name: str, route: Route, start: int) -> "Poses":
+        track, totals = route.outline()
+        return cls(name, track.received - start, track.xyz[:, :2], track.yaw, totals[:, 2])
 
     def at(self, times: np.ndarray) -> "Poses":
         """The last pose received by each time."""
@@ -55,18 +62,20 @@ class Motion:
             return cls._of_bag(survey, survey.odometry, story)
         if story.poses is None or story.seconds is None or not len(story.seconds):
             return None
-        times, no_jumps = (story.seconds * 1e9).astype(np.int64), np.zeros(len(story.seconds))
-        tracks = story.poses.swapaxes(0, 1)[:MAX_REPLAYED_ROBOTS]
-        return cls([Poses("", times, t[:, :2], t[:, 2], no_jumps) for t in tracks], story.atlas)
+        times, robots = (story.seconds * 1e9).astype(np.int64), []
+        for poses in story.poses.swapaxes(0, 1)[:MAX_REPLAYED_ROBOTS]:
+            route = Route()
+            route.add(Track(times, poses * [1, 1, 0], poses[:, 2], times), len(times))
+            route.finish()
+            robots.append(Poses.of("", route, 0))
+        return cls(robots, story.atlas)
 
     @classmethod
     def _of_bag(cls, survey: Survey, main: Topic, story: Story) -> "Motion":
         """Our estimates if the bag has any, and otherwise all the routes that it has."""
 
         def poses(topic: Topic) -> Poses:
-            track, totals = survey.routes[topic].outline()
-            received = track.received - survey.start
-            return Poses(topic.name, received, track.xyz[:, :2], track.yaw, totals[:, 2])
+            return Poses.of(topic.name, survey.routes[topic], survey.start)
 
         estimates = sorted(t for t in survey.routes if f"/{t.name}".endswith("/mdp/pose"))
         if estimates:
@@ -114,7 +123,7 @@ def add_motion(page: Page, motion: Motion, story: Story) -> None:
     survey, atlas = motion.survey, motion.atlas
     note = "Odometry is laid on the estimate at the start, and again after each teleport."
     section = page.section("Routes", note if motion.odometry else "")
-    caption = "The estimated route against odometry" if motion.odometry else "The route"
+    caption = "The estimated route against odometry" if motion.odometry else "Where each robot went"
     with section.figure(
         "route", caption, height=max(map_height(atlas), 3.4), margins=Margins(top=0.35)
     ) as figure:

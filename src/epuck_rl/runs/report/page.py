@@ -154,7 +154,7 @@ def readable(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if not math.isfinite(value):
             return ""
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
+        return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e12 else f"{value + 0.0:.4g}"
     return "" if value is None else str(value)
 
 

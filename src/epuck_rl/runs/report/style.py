@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = (
@@ -21,8 +22,7 @@ INK, GREY, WALL = "#1f2937", "#6b7280", "#374151"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INK, "#8c6d31", "#7c3aed", "#9ca3af"]
 
 _STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":", "-."])
-    * matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":", "-."]) * cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#9ca3af",

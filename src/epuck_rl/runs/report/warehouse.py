@@ -62,7 +62,7 @@ def _add_timeline(section: Section, attempts: dict[str, np.ndarray], robots: lis
     height = float(np.clip(0.9 + 0.2 * len(robots), 1.8, 7))
     caption = "What each robot worked on: blue was delivered, red failed"
     with section.chart("timeline", caption, "time (s)", "", wide=True, height=height) as axes:
-        colours = np.where(attempts["success"], SKY, RED)
+        colours: Any = np.where(attempts["success"], SKY, RED)
         thickness = 0.7 * 72 * (height - 0.6) / len(robots)
         starts, ends = attempts["start"], attempts["end"]
         look: Any = {"linewidth": thickness, "rasterized": len(ends) > MAX_VECTOR_BARS}

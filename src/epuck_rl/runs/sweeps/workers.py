@@ -58,7 +58,7 @@ def local_workers(plan: Plan, count: int) -> Iterator[Workers]:
     others = multiprocessing.active_children()
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _adopt, (plan.variants,))
     try:
-        yield Workers(functools.partial(pool.submit, _run_adopted), lambda: count)
+        yield Workers(lambda *job: pool.submit(_run_adopted, *job), lambda: count)
     except BaseException:
         for worker in multiprocessing.active_children():
             if worker not in others:
