@@ -35,7 +35,10 @@ def _start(name: str) -> None:
     if name == "run":
         return on_ros(RunSettings.from_flat(given), as_json=False)
     settings = RunSettings.from_flat(given | {"paced": True})
-    if settings.resume or (experiment := load_experiment(settings)).nodes()[0] == name:
+    if settings.resume or name in (
+        (experiment := load_experiment(settings)).nodes()[0],
+        "allocator",
+    ):
         return on_ros(settings, as_json=False, nodes=[name])
     with Graph() as graph:
         graph.join(experiment, [name])

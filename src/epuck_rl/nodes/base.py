@@ -31,6 +31,9 @@ class Run(Generic[E]):
     nodes: list[str]
     """The address of every node in the run, in any process. The first leads it."""
     progress: Progress = lambda done, total: None
+    not_before: float = 0.0
+    """The earliest start, on the steady clock."""
+    started: bool = False
     result: Future = field(default_factory=Future)
 
     @cached_property
@@ -60,6 +63,8 @@ class RunNode(Node, Generic[E]):
 
     own_process: ClassVar[bool] = False
     """Whether it has a process of its own, even where the other nodes share one."""
+    restarts: ClassVar[bool] = False
+    """Whether its own process is started again after SIGKILL. Any other end of it ends the run."""
     needs_everyone = True
     """Asked of the leading node: whether the run ends when any other node ends or falls silent."""
 

@@ -1,5 +1,6 @@
 """Starting all the nodes that an experiment needs, here and in child processes."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ from epuck_rl.runs.experiment import Experiment, Progress, Summary
 from epuck_rl.runs.folder import RunFolder
 from epuck_rl.runs.robots import RobotExperiment
 
-DISCOVERY_SECONDS = 0.8
+DISCOVERY_SECONDS = 1.5
 SECONDS_TO_END = 10
 
 
@@ -54,17 +55,16 @@ class Graph(ExitStack):
         with _children(run, apart) as children:  # noqa: SIM117
             with Host(run, [address for address in run.nodes if address not in apart]) as host:
                 host.checks.append(lambda: self._refuse_strangers(host.nodes[0], allowed=1))
-                if host.nodes[0].needs_everyone:
-                    host.checks.append(lambda: _check_alive(children))
+                host.checks.append(lambda: _check_alive(run, children, host.nodes[0]))
                 yield host
 
     def _look_around(self) -> None:
-        """Listen before we publish, so that no command of ours reaches another's robot."""
-        began, probe = time.monotonic(), Node("_epuck_rl_probe", use_global_arguments=False)
+        """Listen before the run starts, so that no command of ours reaches another's robot."""
+        probe = Node("_epuck_rl_probe", use_global_arguments=False)
+        self.state.not_before = time.monotonic() + DISCOVERY_SECONDS
         self.callback(probe.destroy_node)
         for address in self.state.nodes:
             node_class(address)  # importing them fills the wait
-        time.sleep(max(began + DISCOVERY_SECONDS - time.monotonic(), 0))
         self._refuse_strangers(probe, allowed=0)
 
     def _refuse_strangers(self, node: Node, allowed: int) -> None:
@@ -79,11 +79,7 @@ def _children(run: Run[Any], addresses: list[str]) -> Iterator[dict[str, subproc
     children = {}
     try:
         for address in addresses:
-            assert run.folder
-            command = [sys.executable, "-m", "epuck_rl.nodes.child", str(run.folder.path), address]
-            children[address] = subprocess.Popen(
-                [*command, *run.nodes], stdin=subprocess.PIPE, stdout=2, start_new_session=True
-            )
+            children[address] = _start(run, address)
         yield children
     finally:
         for child in children.values():
@@ -97,7 +93,21 @@ def _children(run: Run[Any], addresses: list[str]) -> Iterator[dict[str, subproc
                 child.wait()
 
 
-def _check_alive(children: dict[str, subprocess.Popen[bytes]]) -> None:
+def _start(run: Run[Any], address: str) -> subprocess.Popen[bytes]:
+    assert run.folder
+    command = [sys.executable, "-m", "epuck_rl.nodes.child", str(run.folder.path), address]
+    return subprocess.Popen(
+        [*command, *run.nodes], stdin=subprocess.PIPE, stdout=2, start_new_session=True
+    )
+
+
+def _check_alive(run: Run[Any], children: dict[str, subprocess.Popen[bytes]], leader: Any) -> None:
     for address, child in children.items():
-        if child.poll() is not None:
+        if child.poll() is None:
+            continue
+        restarts = node_class(address).restarts
+        if restarts and child.returncode == -signal.SIGKILL:
+            child.communicate()  # closes its pipe
+            children[address] = _start(run, address)
+        elif restarts or leader.needs_everyone:
             raise RunError(f"the node {address} has ended, with exit code {child.returncode}")

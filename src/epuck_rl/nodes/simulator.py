@@ -7,7 +7,7 @@ from typing import Any
 
 from geometry_msgs.msg import PointStamped
 from rosgraph_msgs.msg import Clock
-from std_msgs.msg import Int32
+from std_msgs.msg import Int32, String
 
 from epuck_rl.nodes.base import Run, RunNode
 from epuck_rl.nodes.messages import FRESHEST, LATEST, RELIABLE, as_time, nanoseconds
@@ -40,6 +40,9 @@ class SimulatorNode(RunNode[RobotExperiment]):
         take_requests(self, {"simulator": self.simulator, "score": self.scorer}, self._request)
         for topic in ("lamp", "clicked_point"):
             self.listen(PointStamped, topic, self._move_lamp, RELIABLE)
+        self.powered = set(range(len(names)))
+        for topic, on in (("switch_on", True), ("switch_off", False)) if len(names) > 1 else ():
+            self.listen(String, topic, partial(self._switch, names, on), RELIABLE)
         self.collision_publisher = self.create_publisher(Int32, "collisions", LATEST)
         self.collisions = -1
         self.lit = experiment.needs_light
@@ -65,6 +68,8 @@ class SimulatorNode(RunNode[RobotExperiment]):
         stamped = hasattr(message, "twist")
         if self.lock_step and stamped and nanoseconds(message.header.stamp) != self.simulator.stamp:
             return
+        if robot not in self.powered:
+            return
         twist = message.twist if stamped else message
         self.simulator.commands[robot] = twist.linear.x, twist.angular.z
         self.commanded_at[robot] = self.simulator.stamp
@@ -78,6 +83,18 @@ class SimulatorNode(RunNode[RobotExperiment]):
         if self.lock_step and self.experiment.takes_turns:
             self.simulator.commands[0] = 0
             self._answered(0)
+
+    def _switch(self, names: list[str], on: bool, name: String) -> None:
+        """A robot of a fleet that is switched off stands where it is, and says nothing."""
+        if name.data not in names:
+            self.get_logger().warning(f"there is no robot {name.data!r:.60}")
+        elif on:
+            self.powered.add(names.index(name.data))
+        elif self.powered - {robot := names.index(name.data)}:  # one must stay, to answer ticks
+            self.powered.discard(robot)
+            self.simulator.commands[robot] = 0
+            if robot in self.unanswered and self.simulator.ticks:
+                self._answered(robot)
 
     def _answered(self, robot: int) -> None:
         self.unanswered.discard(robot)
@@ -97,15 +114,15 @@ class SimulatorNode(RunNode[RobotExperiment]):
     def _step(self) -> None:
         world = self.simulator
         world.step()
-        self.unanswered.update(range(len(self.writers)))
+        self.unanswered = set(self.powered)
         self.tick = world.stamp if self.lock_step else None
         now = as_time(world.stamp)
         self.clock_publisher.publish(Clock(clock=now))
         if (collisions := int(world.collisions.sum())) != self.collisions:
             self.collisions = collisions
             self.collision_publisher.publish(Int32(data=collisions))
-        for n, writer in enumerate(self.writers):
-            light = world.light[n] if self.lit else None
+        for n in sorted(self.powered):
+            writer, light = self.writers[n], world.light[n] if self.lit else None
             writer.publish(now, world.odometry[n], world.velocity[n], world.ranges[n], light)
 
     def _look_for_listeners(self) -> None:
