@@ -34,12 +34,16 @@ def describe_learning(task: Task, summary: Summary, policy: np.ndarray | None) -
         line += (
             f"\nIn {summary['lost_episodes']} the robot lost its way; it needs walls within range"
         )
+    phase = task.rewards.phase(max(summary["episodes"] - 1, 0))
+    drawn = [] if policy is None or not task.model_known else [draw_policy(task, phase, policy)]
+    return "\n".join([line, *drawn, describe_returns(summary)])
+
+
+def describe_returns(summary: Summary) -> str:
     earned = f"The greedy policy earns {summary['greedy_return']:.4g}"
     if "optimal_return" in summary:
         earned += f"; the optimal one earns {summary['optimal_return']:.4g}"
-    phase = task.rewards.phase(max(summary["episodes"] - 1, 0))
-    drawn = [] if policy is None or not task.model_known else [draw_policy(task, phase, policy)]
-    return "\n".join([line, *drawn, earned])
+    return earned
 
 
 def draw_policy(task: Task, phase: Phase, policy: np.ndarray) -> str:
