@@ -6,20 +6,21 @@ PIP := $(BIN)/python -m pip install -qq --no-compile --no-deps --disable-pip-ver
 ROS := $(if $(AMENT_PREFIX_PATH),$(or $(ROS_DISTRO),sourced),wheels)
 LOCKS := requirements/runtime.txt $(if $(AMENT_PREFIX_PATH),,requirements/ros.txt)
 # On every core, which pip does not do. Some packages ship files for other Pythons, which may fail.
-COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib src || true
+COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 READY := .venv/ready-on-$(ROS)
+FRESH := .venv/compiled
 TOOLS := .venv/tools-ready
 LOCK := uv pip compile --quiet --universal --python-version 3.10 --generate-hashes --no-header --no-annotate
 
 .PHONY: demo test drills lint venv lock
 
-demo: $(READY)
+demo: $(FRESH)
 	$(BIN)/epuck-rl run double_t $(ARGS)
 
-test: $(TOOLS)
+test: $(TOOLS) $(FRESH)
 	$(BIN)/python -m pytest $(ARGS)
 
-drills: $(TOOLS)
+drills: $(TOOLS) $(FRESH)
 	$(BIN)/python -m pytest -m drill $(ARGS)
 
 lint: $(TOOLS)
@@ -28,7 +29,7 @@ lint: $(TOOLS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-venv: $(READY)
+venv: $(FRESH)
 
 $(READY): $(LOCKS)
 	@echo "Setting up .venv (ROS: $(ROS))" >&2
@@ -38,6 +39,12 @@ $(READY): $(LOCKS)
 	$(COMPILE)
 	touch .venv/COLCON_IGNORE
 	echo "export PYTHONPATH=\"$$(echo "$(CURDIR)"/.venv/lib/python3*/site-packages)\$${PYTHONPATH:+:\$$PYTHONPATH}\"" > .venv/setup.sh
+	touch $@
+
+# numba's cache does not notice when a function that is called from another file has changed.
+$(FRESH): $(READY) $(shell grep -rlE --include='*.py' 'numba|learning.compiled' src)
+	find src -name '*.nb[ic]' -delete
+	$(BIN)/python -m compileall -qq src
 	touch $@
 
 $(TOOLS): $(READY) requirements/dev.txt

@@ -75,3 +75,25 @@ def test_drift_is_drawn_for_each_seed_within_its_bounds():
     errors = np.array([simulator((0.4, 0.3, 0), seed=seed).errors[0] for seed in range(40)])
     assert abs(errors).max(0) == pytest.approx([0.009, 0.027], rel=0.111)
     assert len(np.unique(errors)) == errors.size
+
+
+def test_a_crowd_is_sensed_as_by_looking_at_every_robot():
+    random = np.random.default_rng(0)
+    spots = random.permutation(experiment("light_seeking").scene.place.xy)[:40]
+    world = simulator(*np.c_[spots, random.uniform(-3, 3, 40)], **EXACT)
+    alone = simulator((0, 0, 0), **EXACT)
+    world.commands[:] = random.uniform((0.05, -1), (0.12, 1), (40, 2))
+    world.step(80)
+    rays = world.scene.robot.rays
+    for robot, pose in enumerate(world.poses):
+        alone.poses[0] = pose
+        alone.step()
+        turned = np.exp(1j * pose[2])
+        others = np.delete(world.poses[:, :2] @ [1, 1j] - pose[:2] @ [1, 1j], robot) / turned
+        assert abs(others).min() >= 0.074
+        for ray, (x, y, cos, sin) in enumerate(rays[:, :4]):
+            seen = (others - complex(x, y)) / complex(cos, sin)
+            seen = seen[(abs(seen.imag) < 0.037) & (seen.real > 0)]
+            bodies = seen.real - np.sqrt(0.037**2 - seen.imag**2)
+            expected = min(alone.ranges[0, ray], *bodies, math.inf)
+            assert world.ranges[robot, ray] == pytest.approx(expected, abs=1e-6)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from epuck_rl.cli.console import print_result, progress_bar
+from epuck_rl.errors import EpuckError
 from epuck_rl.runs.experiment import Experiment, Progress, Summary
 from epuck_rl.runs.folder import RunFolder, open_run
 from epuck_rl.runs.settings import RunSettings
@@ -22,7 +23,12 @@ def on_ros(settings: RunSettings, as_json: bool, nodes: Sequence[str] | None = N
 
     with Graph() as graph:
         experiment, folder = open_run(settings, lambda experiment: graph.join(experiment, nodes))
-        _carry_out(experiment, folder, graph.run, "run", as_json)
+        try:
+            _carry_out(experiment, folder, graph.run, "run", as_json)
+        except EpuckError:
+            if not (graph.state.started or settings.resume):
+                folder.clear()  # so that the same command can be tried again
+            raise
 
 
 def _carry_out(

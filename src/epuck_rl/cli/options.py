@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +11,7 @@ import typer
 from epuck_rl.errors import InputError
 from epuck_rl.files import parse_yaml
 from epuck_rl.runs.settings import RunSettings
-from epuck_rl.settings import Settings
+from epuck_rl.settings import Settings, plain_key
 
 PLACE = ("robot", "start", "goal", "cell")
 LEARNING = ("learner", "episodes", "steps", "seed", "out", "robots", "jobs", "allocator")
@@ -55,6 +56,8 @@ def assignments(pairs: Iterable[str]) -> dict[str, Any]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"expected KEY=VALUE, not {pair!r}")
+        if plain_key(key) == "learned_reward":  # typed here, and so not beside the task's file
+            value = str(Path(value).expanduser().resolve())
         values[key] = parse_yaml(value, key) if value.startswith(("[", "{")) else value
     return values
 

@@ -1,5 +1,6 @@
 """Running some of a run's nodes in this process, until the run ends."""
 
+import math
 import signal
 import threading
 import time
@@ -20,6 +21,8 @@ except ImportError:  # Humble has only the slower one
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 CHECK_SECONDS = 0.05
+STUCK_SECONDS = 2
+"""A signal that comes this long after the first one breaks into a callback."""
 
 
 class Host(ExitStack):
@@ -56,15 +59,19 @@ class Host(ExitStack):
                 spin_once(timeout_sec=CHECK_SECONDS)
                 if time.monotonic() > self._checked + CHECK_SECONDS:
                     self._checked = time.monotonic()
-                    for check in (self.roll_call.check, *self.checks):
+                    for check in (*self.checks, self.roll_call.check):
                         check()
         if ended():
             self.run.result.result()
 
     @contextmanager
     def _stopping_between_callbacks(self) -> Iterator[None]:
+        asked_at = math.inf
+
         def stop(*_: Any) -> None:
-            if self.run.result.done():  # asked twice, so a callback must be stuck
+            nonlocal asked_at
+            asked_at = min(asked_at, time.monotonic())
+            if time.monotonic() > asked_at + STUCK_SECONDS:
                 raise KeyboardInterrupt
             self.run.fail(KeyboardInterrupt())
 

@@ -18,7 +18,6 @@ class RollCall:
     def __init__(self, run: Run[Any], nodes: list[RunNode[Any]]) -> None:
         self.run, self.nodes = run, nodes
         self.leader = next((node for node in nodes if [node.address] == run.nodes[:1]), None)
-        self.started = False
         self.addresses = {run.name(address): address for address in run.nodes}
         self.heard: dict[str, DiagnosticStatus] = {}
         self.silent = dict.fromkeys(run.nodes, 0)
@@ -29,11 +28,11 @@ class RollCall:
             nodes[0].listen(DiagnosticArray, "/diagnostics", self._hear, KEPT)
 
     def check(self) -> None:
-        if not self.started and self._may_start():
-            self.started, self.last_round = True, -math.inf
+        if not self.run.started and self._may_start():
+            self.run.started, self.last_round = True, -math.inf
             for node in self.nodes:
                 node.guarded(node.start)()
-        if time.monotonic() > self.last_round + (1 if self.started else 0.1):
+        if time.monotonic() > self.last_round + (1 if self.run.started else 0.1):
             self.last_round = time.monotonic()
             message = DiagnosticArray(status=[self._status(node) for node in self.nodes])
             message.header.stamp = self.nodes[0].get_clock().now().to_msg()
@@ -44,7 +43,7 @@ class RollCall:
 
     def _may_start(self) -> bool:
         """The leader starts once all are ready, and the others follow it."""
-        if not all(node.ready() for node in self.nodes):
+        if not all(node.ready() for node in self.nodes) or time.monotonic() < self.run.not_before:
             return False
         here = {node.address for node in self.nodes}
         said = [self.heard[a].message if a in self.heard else "" for a in self.run.nodes]
@@ -56,7 +55,7 @@ class RollCall:
     def _status(self, node: RunNode[Any]) -> DiagnosticStatus:
         fields = {} if node.tick is None else {"tick": str(node.tick)}
         status = status_of(self.run.name(node.address), fields)
-        status.message = "running" if self.started else "ready" if node.ready() else "starting"
+        status.message = "running" if self.run.started else "ready" if node.ready() else "starting"
         return status
 
     def _hear(self, message: DiagnosticArray) -> None:
@@ -67,13 +66,13 @@ class RollCall:
                     self.silent[address] = 0
 
     def _name_the_missing(self, leader: RunNode[Any]) -> None:
-        if not self.started:
+        if not self.run.started:
             self._count_silence(10 * PATIENCE_AT_START, "did not get ready")
         elif leader.needs_everyone:
             self._count_silence(PATIENCE, "does not answer")
         told = [(a, fields_of(self.heard[a])) for a in self.run.nodes if a in self.heard]
         ticks = {address: int(fields["tick"]) for address, fields in told if "tick" in fields}
-        stands_still = self.started and ticks and ticks == self.ticks and leader.expects_ticks()
+        stands_still = self.run.started and ticks and ticks == self.ticks and leader.expects_ticks()
         self.stalled, self.ticks = self.stalled + 1 if stands_still else 0, ticks
         if self.stalled > PATIENCE + 2:
             # A tick passes through the nodes in their order, so the first that lags holds it.

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -72,6 +73,11 @@ class RunFolder:
         settings = experiment.settings
         saved = {"given": settings.flat(), "in_force": settings.model_dump(mode="json")}
         write_yaml(self.path / "settings.yaml", {"version": FOLDER_VERSION, **saved})
+
+    def clear(self) -> None:
+        """Empty the folder of a new run that never started."""
+        for path in self.path.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def release(self) -> None:
         os.close(self._held)
@@ -145,10 +151,10 @@ def new_folder(out: Path | None, name: str) -> Path:
 
 
 def _latest(name: str) -> Path:
-    found = sorted(Path("runs").absolute().glob(f"{_slug(name)}-{'[0-9]' * 8}-*"))
+    found = sorted(Path("runs").absolute().glob(f"{_slug(name)}-{'[0-9]' * 8}-*/settings.yaml"))
     if not found:
         raise InputError(f"no run of {name} under runs/ to resume; name its folder with --out")
-    return found[-1]
+    return found[-1].parent
 
 
 def _slug(name: str) -> str:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from epuck_rl import randomness
 from epuck_rl.settings import Settings
+from epuck_rl.simulators.crowd import new_crowd
 from epuck_rl.simulators.sensing import sense
 from epuck_rl.world.poses import Pose
 from epuck_rl.world.scene import Scene
@@ -73,7 +74,7 @@ class Simulator(ABC):
         robot = self.scene.robot
         noise = (self.settings.sensor_noise * noisy, self.light_noise * noisy)
         stream = self.stream if noisy else self.stream.copy()
-        sensors = (robot.rays, robot.eyes, self.lamps, self.walls)
+        sensors = (robot.rays, robot.eyes, self.lamps, new_crowd(poses), self.walls)
         sense(np.ascontiguousarray(poses), readings, *sensors, robot.radius, *noise, stream)
 
     def state_dict(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
+from numba import njit, typeof
 
 from epuck_rl.simulators.base import (
     COLLISIONS,
@@ -17,6 +17,7 @@ from epuck_rl.simulators.base import (
     Simulator,
     SimulatorSettings,
 )
+from epuck_rl.simulators.crowd import line_up, new_crowd, touches_another
 from epuck_rl.simulators.sensing import sense
 from epuck_rl.world.poses import Pose
 from epuck_rl.world.scene import Scene
@@ -32,16 +33,20 @@ class EmbeddedSimulator(Simulator):
         body = (robot.radius, robot.axle, robot.max_speed, robot.period)
         self._arguments = (
             *(self.table, self.readings, robot.rays, robot.eyes, self.lamps, self.stream),
+            new_crowd(self.poses),
             *scene.place.walls,  # numba takes longer over a tuple than over a whole step
             *(*body, settings.sensor_noise, self.light_noise),
         )
+        # Compiled now, and called without numba's look at each argument's type.
+        self._advance = _advance.compile(tuple(map(typeof, (1, *self._arguments))))
 
     def step(self, ticks: int = 1) -> None:
-        _advance(ticks, *self._arguments)
+        self._advance(ticks, *self._arguments)
         self.ticks += ticks
 
 
-@njit(cache=True, error_model="numpy")
+# It allocates nothing, so it can do without counting references to its arrays.
+@njit(cache=True, error_model="numpy", _nrt=False)
 def _advance(
     ticks: int,
     table: np.ndarray,
@@ -50,6 +55,7 @@ def _advance(
     eyes: np.ndarray,
     lamps: np.ndarray,
     stream: np.ndarray,
+    crowd: np.ndarray,
     filed: np.ndarray,
     buckets: np.ndarray,
     left: float,
@@ -63,10 +69,13 @@ def _advance(
     light_noise: float,
 ) -> None:
     walls = Walls(filed, buckets, left, bottom, size)
+    line_up(crowd, table)  # a robot may have been carried
+    noise = (range_noise, light_noise, stream)
     for _ in range(ticks):
         for robot in range(len(table)):
-            _drive(table, robot, walls, radius, axle, max_speed, period)
-        sense(table, readings, rays, eyes, lamps, walls, radius, range_noise, light_noise, stream)
+            _drive(table, robot, crowd, walls, radius, axle, max_speed, period)
+        line_up(crowd, table)
+        sense(table, readings, rays, eyes, lamps, crowd, walls, radius, *noise)
 
 
 @njit(cache=True, forceinline=True)
@@ -102,6 +111,7 @@ def count_wheels(
 def _drive(
     table: np.ndarray,
     robot: int,
+    crowd: np.ndarray,
     walls: Walls,
     radius: float,
     axle: float,
@@ -121,7 +131,8 @@ def _drive(
     touching = False
     for _ in range(6):
         x, y = table[robot, POSE] + dx, table[robot, POSE + 1] + dy
-        if clearance(walls, x, y, radius) < radius or _bumps_another(table, robot, x, y, radius):
+        in_the_way = touches_another(crowd, table, robot, x, y, radius)
+        if in_the_way or clearance(walls, x, y, radius) < radius:
             touching = True
         else:
             table[robot, POSE], table[robot, POSE + 1] = x, y
@@ -130,12 +141,3 @@ def _drive(
         dx, dy = dx / 2, dy / 2
     table[robot, COLLISIONS] += touching and not table[robot, TOUCHING]
     table[robot, TOUCHING] = touching
-
-
-@njit(cache=True, forceinline=True)
-def _bumps_another(table: np.ndarray, robot: int, x: float, y: float, radius: float) -> bool:
-    for other in range(len(table)):
-        if (table[other, POSE] - x) ** 2 + (table[other, POSE + 1] - y) ** 2 < 4 * radius**2:  # noqa: SIM102
-            if other != robot:
-                return True
-    return False

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from epuck_rl.randomness import normal
+from epuck_rl.simulators.crowd import nearest_body
 from epuck_rl.world.light import brightness
 from epuck_rl.world.mounts import FARTHEST, REACH, mounted, noise_at
 from epuck_rl.world.walls import Walls, cast
@@ -18,6 +19,7 @@ def sense(
     rays: np.ndarray,
     eyes: np.ndarray,
     lamps: np.ndarray,
+    crowd: np.ndarray,
     walls: Walls,
     radius: float,
     range_noise: float,
@@ -35,7 +37,7 @@ def sense(
             at_x, at_y, dx, dy = mounted(rays, ray, x, y, cos, sin)
             distance = cast(walls, at_x, at_y, dx, dy, rays[ray, REACH])[0]
             if len(poses) > 1:
-                distance = _nearest_body(poses, robot, radius, at_x, at_y, dx, dy, distance)
+                distance = nearest_body(crowd, poses, robot, radius, at_x, at_y, dx, dy, distance)
             if distance != rays[ray, FARTHEST]:  # noise must not turn nothing into something
                 spread = range_noise * noise_at(rays, ray, distance)
                 distance = max(distance + spread * normal(stream), 0.0)
@@ -45,24 +47,3 @@ def sense(
             level = brightness(lamps, at_x, at_y, dx, dy)
             # The noise is a share of the raw count, which falls to zero at saturation.
             readings[robot, len(rays) + eye] = level + (1 - level) * light_noise * normal(stream)
-
-
-@njit(cache=True, forceinline=True)
-def _nearest_body(
-    poses: np.ndarray,
-    robot: int,
-    radius: float,
-    x: float,
-    y: float,
-    dx: float,
-    dy: float,
-    far: float,
-) -> float:
-    for other in range(len(poses)):
-        to_x, to_y = poses[other, 0] - x, poses[other, 1] - y
-        aside = to_x * dy - to_y * dx
-        if abs(aside) < radius and other != robot:
-            along = to_x * dx + to_y * dy
-            if 0 < along < far + radius:
-                far = min(far, max(along - math.sqrt(radius**2 - aside**2), 0.0))
-    return far
