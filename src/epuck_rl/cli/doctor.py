@@ -70,7 +70,9 @@ def _installed() -> dict[str, str | None]:
     found: dict[str, str | None] = {"Python": platform.python_version()}
     for name in LIBRARIES:
         found[name] = next((d.version for d in metadata.distributions(name=name)), None)
-    found["ROS 2"] = util.find_spec("rclpy") and os.environ.get("ROS_DISTRO", "rclpy alone")
+    found["ROS 2"] = (
+        os.environ.get("ROS_DISTRO", "rclpy alone") if util.find_spec("rclpy") else None
+    )
     for name, find in (("Gazebo", find_gazebo), ("Webots", find_webots)):
         try:
             found[name] = str(find())

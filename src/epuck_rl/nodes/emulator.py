@@ -38,7 +38,7 @@ class EmulatorNode(RunNode[RobotExperiment]):
         self.speed = self.settings.speed or 1.0
         self.began = time.monotonic()
         self.epoch = time.time_ns() if self.robot.clock == "wall" else 0
-        groups = [*self.robot.rangers, *filter(None, [self.robot.light])]
+        groups = self.robot.sensors
         self.outlets = {
             topic: _Outlet(self, topic, kind, next((g for g in groups if topic in g.topics), None))
             for topic, kind in sensor_topics(self.robot, light=True).items()

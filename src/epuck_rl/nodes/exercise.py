@@ -30,7 +30,9 @@ class ExerciseNode(RunNode[RobotExperiment]):
         exercise, sensors = self.exercise, self.sensors
         sensors.timeline.feed(exercise.estimator, sensors.reader.light, exercise.trusted)
         may_move = self.commander.ready() and not sensors.timeline.silent
-        self.commander.send(sensors.stamp, *(exercise.step(seconds) if may_move else STOP))
+        self.commander.send(
+            sensors.stamp, *(exercise.step(sensors.timeline, seconds) if may_move else STOP)
+        )
         if exercise.over:
             self.run.finish({"exercise": exercise})
 

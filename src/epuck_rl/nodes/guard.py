@@ -74,7 +74,7 @@ class Guard(Node):
         self.heard_at = dict.fromkeys([*sensors, COMMANDS], -math.inf)
         self.stamps: dict[str, Any] = {}
         self.place: tuple[float, ...] = ()
-        self.last_place = self.place
+        self.last_place: tuple[float, ...] = ()
         self.moved_at = self.driven_at = self.repeated_at = -math.inf
         self.urged_since = math.inf
         self.driving = self.may_be_moving = self.ending = False

@@ -25,7 +25,7 @@ def check_topics(settings: RunSettings) -> list[dict[str, Any]]:
     """One row for each of the profile's topics: what is there, what should be, and any fault."""
     robot = load_profile(settings.robot)
     kinds = sensor_topics(robot, light=True)
-    groups = {t: group for group in (*robot.rangers, robot.light) if group for t in group.topics}
+    groups = {t: group for group in robot.sensors for t in group.topics}
     start_ros(network=True)
     node = Node("doctor", namespace=settings.namespace, use_global_arguments=False)
     try:

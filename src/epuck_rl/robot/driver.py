@@ -13,7 +13,7 @@ Command = tuple[float, float]
 STOP: Command = (0.0, 0.0)
 
 GAIN = 3.5  # per second; low enough to stay steady through 0.2 s of delay
-START_ANGLE, STRAY_ANGLE, FINAL_ANGLE = 0.12, 0.5, 0.04
+START_ANGLE, STRAY_ANGLE, FINAL_ANGLE, BEHIND = 0.12, 0.5, 0.04, 2.4
 # In robot radii.
 LOOK_AHEAD, ARRIVED, OFF_LINE, KEEP_OFF = 1.5, 0.08, 0.5, 0.2
 PATIENCE = 1.0  # seconds to wait for something in the way to go
@@ -36,7 +36,7 @@ class Driver:
         self.points = _corners(points, ARRIVED * robot.radius)
         self.leg = 1  # the robot is on its way to this one of the points
         self.status: Status | None = None
-        self.turning = True
+        self.turning, self._way_round = True, 0.0
         self.elapsed = self.waited = 0.0
         length = sum(itertools.starmap(math.dist, itertools.pairwise(self.points)))
         self.allowed = 3 * (length / self.cruise + len(self.points) * (math.pi / self.spin + 1.5))
@@ -67,7 +67,7 @@ class Driver:
                 self.leg += 1
             else:
                 self.points[self.leg - 1] = pose[:2]  # it missed the point, so aim again
-            self.turning = True
+            self.turning, self._way_round = True, 0.0
             return None
         error = wrap(bearing + math.atan2(to_line, LOOK_AHEAD * self.radius) - pose[2])
         self.turning = abs(error) > (START_ANGLE if self.turning else STRAY_ANGLE)
@@ -84,7 +84,10 @@ class Driver:
         return min(self.cruise, GAIN * to_go), self._turn(error)
 
     def _turn(self, error: float) -> float:
-        return min(max(GAIN * error, -self.spin), self.spin)
+        # With the target nearly behind, a delay would have it turn one way and the other for ever.
+        if abs(error) < BEHIND or not self._way_round:
+            self._way_round = math.copysign(1, error)
+        return self._way_round * min(GAIN * abs(error), self.spin)
 
 
 class Sweep(Driver):

@@ -114,7 +114,7 @@ class Estimator:
         rays = self.robot.rays[: len(self.robot.rangers[0].geometry())]
         ranges = np.where(self.ranges[: len(rays)] >= 0, self.ranges[: len(rays)], np.nan)
         at = rays[:, [X, Y]] + (ranges + 4 * rays[:, NOISE])[:, None] * rays[:, [COS, SIN]]
-        touching = bool((np.hypot(*at.T) < 1.03 * self.robot.radius).any())
+        touching = bool((np.hypot(*at.T) < 1.07 * self.robot.radius).any())
         self.collisions += touching and not self._touching
         self._touching = touching
 
@@ -144,7 +144,8 @@ class Estimator:
 
 def compile_for(scene: Scene, searching: bool = False) -> None:
     """Try everything once, so that no robot is left moving while numba compiles."""
-    pose = (*scene.place.xy[0].tolist(), 0.0)
+    x, y = scene.place.xy[0].tolist()
+    pose = (x, y, 0.0)
     trial = Estimator(scene, pose)
     for _ in range(2):
         trial.update(pose, trial.ranges, trial.light)

@@ -8,9 +8,10 @@ import numpy as np
 from epuck_rl.errors import RunError
 from epuck_rl.robot.driver import Command, Driver, Sweep
 from epuck_rl.robot.estimator import Estimator
-from epuck_rl.robot.landmarks import DIRECTIONS
+from epuck_rl.robot.landmarks import DIRECTIONS, view_from
 from epuck_rl.robot.localiser import DISTANCE_SCALE
 from epuck_rl.robot.pilot import Job, Plan
+from epuck_rl.robot.timeline import Timeline
 from epuck_rl.world.light import brightness
 from epuck_rl.world.mounts import mounted
 from epuck_rl.world.poses import Pose
@@ -42,19 +43,22 @@ class Exercise:
         self.trusted = np.arange(len(self.robot.rays)) >= self.estimator.localiser.judges
         self.over = False
         self._job = Job(self._plan())
-        self._samples: list[tuple[float, ...]] = []
+        groups = [group for group in self.robot.sensors if group is not self.robot.rangers[-1]]
+        self._samples: dict[str, list[Any]] = {t: [] for group in groups for t in group.topics}
 
-    def step(self, seconds: float) -> Command:
-        """Call this after each update of `estimator`, which is to weigh only the `trusted` rays."""
+    def step(self, timeline: Timeline, seconds: float) -> Command:
+        """Call this after `timeline` has fed the `trusted` rays to `estimator`."""
         seen = self.estimator
         if seen.doubt > 2:
             raise RunError(
                 f"what the robot sees does not match {self.scene.name}. Does it stand at the "
                 "start, and does its odometry count forward and left turns as positive?"
             )
-        self._samples.append(
-            (*seen.pose, *seen.light.tolist(), *seen.ranges[~self.trusted].tolist())
-        )
+        readings = [*seen.ranges[~self.trusted].tolist(), *seen.light.tolist()]
+        x, y, heading = seen.pose
+        for (topic, samples), reading in zip(self._samples.items(), readings, strict=True):
+            if not math.isnan(reading):
+                samples.append((x, y, heading - timeline.turned_since(topic), reading))
         command, status = self._job.step(seen.pose, seen.room_ahead, seconds)
         if status not in (None, "arrived"):
             raise RunError(f"the robot could not finish its drive ({status}); clear its way")
@@ -66,12 +70,14 @@ class Exercise:
         return dict(zip(("distance", "turn", "veer"), figures, strict=True))
 
     def proximity(self) -> list[Finding]:
-        group, findings = self.robot.proximity, []
+        group, walls, findings = self.robot.proximity, self.scene.place.walls, []
         if not group or self.trusted[0]:
             return []
         for ray, topic in enumerate(group.topics):
-            beams, read = self._seen_by(self.robot.rays, ray, len(self.robot.eyes) + ray)
-            true = np.array([cast(self.scene.place.walls, *b, group.max_range)[0] for b in beams])
+            beams, read = self._seen_by(self.robot.rays, ray, topic)
+            true = np.array(
+                [cast(walls, x, y, dx, dy, group.max_range)[0] for x, y, dx, dy in beams]
+            )
             # Only where the sensor faces a wall squarely, since a slanted one reflects less.
             near = (true < 1.15 * true.min()) & (true < group.max_range)
             read, true = read[near], true[near]
@@ -86,7 +92,7 @@ class Exercise:
     def light(self) -> list[Finding]:
         findings = []
         for eye, topic in enumerate(self.robot.light.topics if self.robot.light else ()):
-            beams, read = self._seen_by(self.robot.eyes, eye, eye)
+            beams, read = self._seen_by(self.robot.eyes, eye, topic)
             true = np.array([brightness(self.scene.lamps, *beam) for beam in beams])
             read, true = read[true < 0.9], true[true < 0.9]
             if not len(true) or np.ptp(true) < LEAST_LIGHT:
@@ -114,11 +120,11 @@ class Exercise:
                 lines[name] = {"corrections": _on_top(getattr(self.robot, name), findings)}
         return lines
 
-    def _seen_by(self, mounts: np.ndarray, mount: int, column: int) -> tuple[list[Any], np.ndarray]:
+    def _seen_by(self, mounts: np.ndarray, mount: int, topic: str) -> tuple[list[Any], np.ndarray]:
         """Where a sensor was and faced at each moment, and what it read."""
-        rows = [row for row in self._samples if not math.isnan(row[3 + column])]
-        beams = [mounted(mounts, mount, x, y, math.cos(h), math.sin(h)) for x, y, h, *_ in rows]
-        return beams, np.array([row[3 + column] for row in rows])
+        rows = self._samples[topic]
+        beams = [mounted(mounts, mount, x, y, math.cos(h), math.sin(h)) for x, y, h, _ in rows]
+        return beams, np.array([row[3] for row in rows])
 
     def _plan(self) -> Plan:
         robot, way, home = self.robot, self._way(), self.start[:2]
@@ -129,8 +135,8 @@ class Exercise:
             Driver(robot, way[::-1]),
         ]
         walls, farthest = self.scene.place.walls, FARTHEST * robot.radius
-        distance, dx, dy = min(
-            (cast(walls, *home, *d, farthest)[0], *d) for d in DIRECTIONS.tolist()
+        distance, (dx, dy) = min(
+            zip(view_from(walls, home, farthest), DIRECTIONS.tolist(), strict=True)
         )
         if not self.trusted[0] and distance < farthest:
             close = home + (distance - (1 + GAP) * robot.radius) * np.array([dx, dy])
@@ -141,7 +147,7 @@ class Exercise:
                 return status
         return "arrived"
 
-    def _way(self) -> np.ndarray:
+    def _way(self) -> list[list[float]]:
         """Towards the first lamp, or else the far end of the place."""
         place, lamps = self.scene.place, self.scene.lamps
         far_end = int(np.square(place.xy - self.start[:2]).sum(1).argmax())
@@ -151,7 +157,7 @@ class Exercise:
         ]
         way = place.xy[routes[0][:-1] if len(lamps) and len(routes[0]) > 3 else routes[-1]]
         lengths = np.hypot(*np.diff(way, axis=0).T).cumsum()
-        return way[: 1 + max(int((lengths <= FARTHEST * self.robot.radius).sum()), 1)]
+        return way[: 1 + max(int((lengths <= FARTHEST * self.robot.radius).sum()), 1)].tolist()
 
 
 def _on_top(group: Sensors, findings: list[Finding]) -> list[list[float]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from epuck_rl.world.places import DOWN, RIGHT, SAFE_RADIUS
 from epuck_rl.world.scene import Scene
-from epuck_rl.world.walls import cast, clear_share
+from epuck_rl.world.walls import Walls, cast, clear_share
 
 MAX_TRIED = 200
 BEARINGS = np.linspace(0, math.tau, 48, endpoint=False)
@@ -49,5 +49,11 @@ def viewpoint(scene: Scene, here: Sequence[float]) -> tuple[float, ...] | None:
 def _view(scene: Scene, point: np.ndarray) -> float:
     """The share of directions in which a wall is well within range."""
     near = GOOD_VIEW * scene.robot.reach
-    hits = sum(cast(scene.place.walls, *point, dx, dy, near)[1] >= 0 for dx, dy in DIRECTIONS)
-    return hits / len(DIRECTIONS)
+    return sum(distance < near for distance in view_from(scene.place.walls, point, near)) / len(
+        DIRECTIONS
+    )
+
+
+def view_from(walls: Walls, point: Sequence[float] | np.ndarray, reach: float) -> list[float]:
+    """The distance to the wall in each of DIRECTIONS."""
+    return [cast(walls, point[0], point[1], dx, dy, reach)[0] for dx, dy in DIRECTIONS.tolist()]

@@ -96,8 +96,8 @@ class Localiser:
         if self.suspicion >= 1:
             return
         sensors = (self.robot.rays, self.chosen, self.judges, ranges, blur)
-        errors = (self.map_error, self.robot.radius / 2)
-        verdict = _correct(self.mean, self.covariance, *sensors, *errors, *self.walls)
+        known: tuple[Any, ...] = (self.map_error, self.robot.radius / 2, *self.walls)
+        verdict = _correct(self.mean, self.covariance, *sensors, *known)
         if verdict == AGREES:
             self.suspicion = max(self.suspicion - self.weight / 10, 0.0)
         elif verdict == IN_THE_WAY and self.alone:
@@ -118,7 +118,7 @@ class Localiser:
         return belief | {"odometry": list(self.odometry or ()), "suspicion": [self.suspicion]}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.mean[:], self.covariance.flat = saved["mean"], saved["covariance"]
+        self.mean[:], self.covariance.flat[:] = saved["mean"], saved["covariance"]
         self.odometry = tuple(saved["odometry"]) or None
         (self.suspicion,) = saved["suspicion"]
 
@@ -153,9 +153,9 @@ def _predict(
     covariance[X, X] += motion * (0.012 * radius) ** 2
     covariance[Y, Y] += motion * (0.012 * radius) ** 2
     covariance[HEADING, HEADING] += motion * 0.004**2
-    covariance[DISTANCE_SCALE, DISTANCE_SCALE] += motion * 1e-8
-    covariance[TURN_SCALE, TURN_SCALE] += motion * 1e-8
-    covariance[VEER, VEER] += motion * 1e-9 / radius**2
+    covariance[DISTANCE_SCALE, DISTANCE_SCALE] += motion * 1e-9
+    covariance[TURN_SCALE, TURN_SCALE] += motion * 1e-9
+    covariance[VEER, VEER] += motion * 2e-11 / radius**2
 
 
 @njit(cache=True, error_model="numpy")
@@ -237,7 +237,7 @@ def _pose_axes(covariance: np.ndarray, axes: np.ndarray) -> None:
 def _trial_range(
     mean: np.ndarray,
     axes: np.ndarray,
-    axis: int,
+    axis: int | np.int64,
     by: float,
     rays: np.ndarray,
     ray: int,

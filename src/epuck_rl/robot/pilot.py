@@ -115,8 +115,8 @@ class Pilot:
 
     def _take_bearings(self) -> Plan:
         """Look around; and if that is not enough, go where there is more to see, and come back."""
-        (*here, heading), reach = self.pose, SURE_REACH * self.robot.reach
-        if not self.robot.lidar and clearance(self.place.walls, *here, reach) < reach:
+        here, heading, reach = self.pose[:2], self.pose[2], SURE_REACH * self.robot.reach
+        if not self.robot.lidar and clearance(self.place.walls, here[0], here[1], reach) < reach:
             yield self._full_turn()
         alone = isinstance(self.scene, Task)  # a robot in a fleet keeps to the cells that it holds
         if alone and self.doubt >= ALARM and (there := viewpoint(self.scene, here)):

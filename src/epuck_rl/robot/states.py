@@ -5,7 +5,8 @@ flicker.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -24,7 +25,7 @@ class StateReader:
     def __init__(self, scene: Scene) -> None:
         self.place, self.robot = scene.place, scene.robot
         task = scene if isinstance(scene, Task) else None
-        features = task.features if task else {"cell": self.place.stops}
+        features: Mapping[Any, int] = task.features if task else {"cell": self.place.stops}
         self.sizes = [features.get(name, 1) for name in FEATURES]
         self.levels = np.sort(np.array(task.file.light_levels if task else [], float))
         self.senses = max(self.sizes[LEVEL:]) > 1
@@ -71,7 +72,7 @@ class StateReader:
 
 
 @njit(cache=True)
-def _sector(angle: float, sectors: int, before: int) -> int:
+def _sector(angle: float, sectors: Any, before: int) -> int:
     position = angle / math.tau * sectors
     off = abs((position - before + sectors / 2) % sectors - sectors / 2)
     return before if off < 0.5 + MARGIN else math.floor(position + 0.5) % sectors

@@ -86,6 +86,12 @@ class Timeline:
         if not due or due[-1][0] < self.now:
             estimator.update(self._track[-1][1], self._ranges, light, fresh)
 
+    def turned_since(self, topic: str) -> float:
+        """By how many radians the robot has turned since this sensor's last reading."""
+        stamp = self._stamps[topic]
+        then = self._pose_at(stamp if abs(stamp - self.now) < ANOTHER_CLOCK else self.now)
+        return wrap(self._track[-1][1][2] - then[2])
+
     def _pose_at(self, moment: float) -> Pose:
         later, after = self._track[-1]
         for earlier, before in reversed(self._track):

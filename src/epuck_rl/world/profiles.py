@@ -202,6 +202,11 @@ class Profile(Settings):
             raise ValueError("a robot needs `proximity`, `tof` or `lidar` to keep off walls")
         if any(group.min_range >= group.max_range for group in self.rangers):
             raise ValueError("a sensor's min_range must be less than its max_range")
+        if any((group.nothing or math.inf) < group.max_range for group in self.rangers):
+            raise ValueError("a sensor's `nothing` must not be less than its max_range")
+        topics = [self.odom_topic, self.cmd_vel_topic, *(t for g in self.sensors for t in g.topics)]
+        if twice := [topic for topic in topics if topics.count(topic) > 1]:
+            raise ValueError(f"two parts of the robot share the topic {twice[0]}")
         if self.max_speed * self.period > self.radius:
             raise ValueError("period: at top speed the robot would pass its own radius unseen")
         if self.light and self.light.dark == self.light.bright:
@@ -221,6 +226,10 @@ class Profile(Settings):
     def rangers(self) -> list[Rangers]:
         """The groups of range sensors, in the order that their rays have in `rays`."""
         return [group for group in (self.proximity, self.tof, self.lidar) if group]
+
+    @property
+    def sensors(self) -> list[Sensors]:
+        return [*self.rangers, *filter(None, [self.light])]
 
     @cached_property
     def rays(self) -> np.ndarray:
