@@ -137,13 +137,15 @@ class TabularLearner(Learner):
 
     def state_dict(self) -> dict[str, Any]:
         used = self.tables._replace(outcomes=self.tables.outcomes[: self.agent["outcomes"] + 1])
-        return {name: array.copy() for name, array in used._asdict().items()}
+        arrays = {name: array.copy() for name, array in used._asdict().items()}
+        return {"kind": type(self).__name__, **arrays}
 
     def load_state_dict(self, tree: dict[str, Any]) -> None:
         loaded = {}
         for name, own in self.tables._asdict().items():
-            saved = tree.get(name)
-            if not isinstance(saved, np.ndarray) or saved.dtype.names != own.dtype.names:
+            saved: Any = tree.get(name)
+            alike = isinstance(saved, np.ndarray) and saved.dtype.names == own.dtype.names
+            if not alike or tree.get("kind") != type(self).__name__:
                 raise InputError("the checkpoint was written by another kind of learner")
             loaded[name] = np.zeros(saved.shape, own.dtype)
             loaded[name][...] = saved

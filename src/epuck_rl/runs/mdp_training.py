@@ -4,6 +4,7 @@ import math
 import time
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from epuck_rl.errors import InputError
 from epuck_rl.learning.episodes import Session, World, draw_start, draw_step, error_is_due
 from epuck_rl.learning.learner import Learner
 from epuck_rl.learning.mdp import Mdp
+from epuck_rl.learning.passive import PassiveLearner
 from epuck_rl.learning.returns import expected_return
-from epuck_rl.learning.solvers import solve
+from epuck_rl.learning.solvers import evaluate_policy, solve
 from epuck_rl.learning.tabular import TabularLearner
 from epuck_rl.runs.experiment import Progress
 from epuck_rl.runs.folder import RunFolder
@@ -33,11 +35,10 @@ class _Facts:
             raise InputError("an episode cannot start in a terminal state")
         self.world = World.of(mdp)
         self.optimal_returns: dict[int, float] = {}
-        try:
+        self.policy, self.values = None, np.full(mdp.states, np.nan)
+        self.policy_values: dict[bytes, np.ndarray] = {}
+        with suppress(InputError):  # a task without finite values can still be practised
             solution = solve(mdp)
-        except InputError:  # a task without finite values can still be practised
-            self.policy, self.values = None, np.full(mdp.states, np.nan)
-        else:
             self.policy = solution.policy
             self.values = np.where(mdp.terminal, np.nan, solution.values)
 
@@ -49,11 +50,24 @@ def _facts(mdp: Mdp) -> _Facts:
     return _FACTS.get(mdp) or _FACTS.setdefault(mdp, _Facts(mdp))
 
 
+def _true_values(learner: Learner, mdp: Mdp) -> np.ndarray:
+    """What the learner's values should come to; NaN for a terminal state, or if not finite."""
+    facts = _facts(mdp)
+    if not isinstance(learner, PassiveLearner):
+        return facts.values
+    chances = learner.followed()
+    if (key := chances.tobytes()) not in facts.policy_values:
+        facts.policy_values[key] = values = np.full(mdp.states, np.nan)
+        with suppress(InputError):
+            values[~mdp.terminal] = evaluate_policy(mdp, chances)[~mdp.terminal]
+    return facts.policy_values[key]
+
+
 def value_error(learner: Learner, mdp: Mdp) -> float:
     """The RMS error of the learner's values over the states that are not terminal, or NaN."""
     if learner.reads_sensors:
         return math.nan
-    errors = (learner.values() - _facts(mdp).values)[~mdp.terminal]
+    errors = (learner.values() - _true_values(learner, mdp))[~mdp.terminal]
     return math.sqrt(np.mean(errors**2))
 
 
@@ -125,14 +139,14 @@ def train_on_mdp(
         mdp = mdp_at(phases, history.episodes)
         change = min((first for first, _ in phases if first > history.episodes), default=UNLIMITED)
         history.make_room()
-        began, facts = time.monotonic(), _facts(mdp)
+        began, truth = time.monotonic(), _true_values(learner, mdp)
         session = Session(
-            *(history.cursor, history.log, history.visits, facts.values, stream, max_steps),
+            *(history.cursor, history.log, history.visits, truth, stream, max_steps),
             until_episode=min(last_episode, change, len(history.log) - 1),
             until_step=min(last_step, history.steps + batch),
         )
         if isinstance(learner, TabularLearner) and learn == learner.learn:
-            learner.play(facts.world, session)
+            learner.play(_facts(mdp).world, session)
         else:
             _play_in_python(learner, act, learn, mdp, session, history)
         progress(*history.progress(settings))

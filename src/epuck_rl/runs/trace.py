@@ -7,6 +7,7 @@ import numpy as np
 import typer
 
 from epuck_rl.learning.learner import Learner
+from epuck_rl.learning.passive import PassiveLearner
 
 MAX_COLUMNS = 12
 
@@ -33,26 +34,35 @@ class Tracer:
             learner.learn(state, action, reward, next_state, terminated)
             self._show(f"a={self.action_names[action]}  r={reward:g}")
             return
-        old = learner.action_values()[state, action]
-        ahead = 0 if terminated else learner.discount * learner.values()[next_state]
+        old_values, old_q = self._tables()
         learner.learn(state, action, reward, next_state, terminated)
-        table = learner.action_values()
-        error = learner.td_error if hasattr(learner, "td_error") else reward + ahead - old
+        values, q = self._tables()
         s, a = self.state_names[state], self.action_names[action]
         text = f"s={s}  a={a}  r={reward:g}  s'={self.state_names[next_state]}"
         text += " (end)" if terminated else ""
-        if not np.isnan(table).all():
-            text += f"  TD error={_cell(error)}"
-            text += f"  Q({s}, {a}): {_cell(old)} -> {_cell(table[state, action])}"
-            text += f"\n{self._table(table, state, next_state)}\n"
+        if isinstance(learner, PassiveLearner):
+            name, old, new = f"V({s})", old_values[state], values[state]
+            rows = [("V", values)]
+        else:
+            name, old, new = f"Q({s}, {a})", old_q[state, action], q[state, action]
+            rows = list(zip(map(str, self.action_names), q.T, strict=True))
+        if not np.isnan(new):
+            error = getattr(learner, "td_error", np.nan)
+            if np.isnan(error):  # it has none of its own, so show Q-learning's
+                error = reward + (not terminated) * learner.discount * old_values[next_state] - old
+            text += f"  TD error={_cell(error)}  {name}: {_cell(old)} -> {_cell(new)}"
+            text += f"\n{self._table(rows, state, next_state)}\n"
         self._show(text)
 
-    def _table(self, table: np.ndarray, state: int, next_state: int) -> str:
-        """A row for each action and a column for each state; of a large table, this step's two."""
-        shown = range(len(table)) if len(table) <= MAX_COLUMNS else sorted({state, next_state})
+    def _tables(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.learner.values().copy(), self.learner.action_values().copy()
+
+    def _table(self, named: list[tuple[str, np.ndarray]], state: int, next_state: int) -> str:
+        """A column for each state; of a large table, only this step's two."""
+        states = self.learner.states
+        shown = range(states) if states <= MAX_COLUMNS else sorted({state, next_state})
         rows = [["", *(str(self.state_names[s]) for s in shown)]]
-        for action, name in enumerate(self.action_names):
-            rows.append([str(name), *(_cell(table[s, action]) for s in shown)])
+        rows += [[name, *(_cell(row[s]) for s in shown)] for name, row in named]
         widths = [max(6, *map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join(" ".join(map(str.rjust, row, widths)) for row in rows)
 
