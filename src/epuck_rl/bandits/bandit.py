@@ -124,13 +124,13 @@ class Bandit:
         return arm if arm >= 0 else rules.choose(self.table, self.knobs, self.stream, self.memo)
 
     def update(self, arm: int, reward: float) -> None:
-        if not 0 <= arm < self.arms:
+        if not 0 <= arm < self.arms or arm % 1:
             raise InputError(f"arm {arm} is not one of 0 to {self.arms - 1}")
         if not self.low <= reward <= self.high:
             limits = f"from {self.low:g} to {self.high:g}; set `low` and `high` for another range"
             raise InputError(f"reward {reward} is not a number {limits}")
         self._next = rules.learn_and_choose(
-            self.table, self.knobs, self.stream, self.memo, arm, float(reward)
+            self.table, self.knobs, self.stream, self.memo, int(arm), float(reward)
         )
 
     def scores(self) -> np.ndarray:

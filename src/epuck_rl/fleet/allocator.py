@@ -9,7 +9,7 @@ import numpy as np
 from epuck_rl.errors import InputError, RunError
 from epuck_rl.fleet.arms import Forecast
 from epuck_rl.fleet.backlog import Backlog, Entry
-from epuck_rl.fleet.floor import FAR, STEP, Floor
+from epuck_rl.fleet.floor import FAR, Floor
 from epuck_rl.fleet.jobs import station_named
 from epuck_rl.fleet.journal import Journal
 from epuck_rl.fleet.messages import (
@@ -161,6 +161,7 @@ class Allocator:
             raise InputError(f"attempt {outcome.attempt} at job {outcome.job!r} is {state}")
         self._record(outcome)
         self._report(entry, "")
+        self.roster.release(entry.current.robot)
         self._end(entry.current, "delivered" if outcome.success else "the handover failed")
 
     def _override(self, override: Override) -> None:
@@ -269,7 +270,7 @@ class Allocator:
         return self.roster.obstacle(job.weight, self.floor.distances(first))
 
     def _legs(self, job: Job) -> tuple[int, int]:
-        """The first cell to go to, and the cost of the way from there to the station."""
+        """The first cell to go to, and the moves from there to the station."""
         station = self.warehouse.stations[job.station]
         first = self.floor.cell_at(*job.pickup) if job.pickup else station
         return first, int(self.floor.distances(station)[first])
@@ -280,7 +281,7 @@ class Allocator:
         way = np.array([self.floor.distances(first)[cells] for first, _ in legs], float)
         way += np.array([rest for _, rest in legs])[:, None]
         heavy = np.greater.outer([job.weight for job in jobs], [r.capacity for r in robots])
-        seconds = way * (self.floor.place.cell / STEP) / [robot.speed for robot in robots]
+        seconds = way * self.floor.place.cell / [robot.speed for robot in robots]
         return np.where(heavy | (way >= FAR), math.inf, seconds)
 
     def _assign(self, entry: Entry, robot: str, travel: float, why: str) -> None:

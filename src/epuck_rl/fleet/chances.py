@@ -18,7 +18,7 @@ from epuck_rl.bandits.catalogue import make_bandit
 from epuck_rl.bandits.gittins import optimistic_index
 from epuck_rl.errors import RunError
 
-LOOKAHEAD = 20.0
+LOOKAHEAD, GROWTH = 15.0, 0.03
 PRIOR_MEANS, PRIOR_WEIGHTS = np.meshgrid(np.linspace(0.1, 0.95, 18), np.geomspace(2, 1024, 10))
 
 
@@ -69,8 +69,14 @@ class Pooled:
         if self._outcomes > 1.2 * self._fitted_at:
             self._prior, self._fitted_at = self._fit_prior(), self._outcomes
         rows = np.array([self._stations[name] for name in stations])
-        horizon = LOOKAHEAD + self._outcomes / len(self._stations)
+        horizon = LOOKAHEAD + GROWTH * self._outcomes / len(self._stations)
         return _indices(self._tables, rows, arms, *self._prior, 1 - 1 / horizon)
+
+    def beliefs(self, robots: Sequence[str]) -> np.ndarray:
+        """Each station's posterior mean for each of these robots."""
+        arms = self._arms(robots)
+        (a, b), tables = self._fit_prior(), self._tables[:, :, arms]
+        return (a + tables[:, rules.WINS]) / (a + b + tables[:, rules.PULLS])
 
     def _arms(self, robots: Sequence[str]) -> list[int]:
         arms = [self._robots[name] for name in robots]
@@ -129,7 +135,7 @@ class Bandits:
     def _scores(self, station: str) -> np.ndarray:
         arms, bandit = self._bandits.get(station, (0, None))
         if arms != len(self._robots):
-            arms, seed = len(self._robots), int(randomness.stream(self._seed, station)[0] >> 1)
+            arms, seed = len(self._robots), int(randomness.stream(self._seed, station)[0]) >> 1
             bandit = make_bandit(self._name, arms, seed, **self._options)
             for pull in self._history[station]:
                 bandit.update(*pull)

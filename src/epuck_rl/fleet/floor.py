@@ -10,8 +10,8 @@ from numba import njit
 from epuck_rl.errors import InputError
 from epuck_rl.world.places import DOWN, LEFT, RIGHT, UP, Place
 
-STEP = 4  # what a move costs
-WRONG_WAY = 12  # and what it costs against the flow of a narrow aisle
+# What a move costs: with the flow of its row or column, against it, and against it in an aisle.
+STEP, AGAINST, WRONG_WAY = 4, 6, 40
 FAR = 2**30
 CACHE_BYTES = 200_000_000
 
@@ -20,6 +20,7 @@ class Floor:
     def __init__(self, place: Place) -> None:
         self.place, self.cells = place, len(place.xy)
         self.costs = _lane_costs(place)
+        self._ones, self._no_tolls = np.ones_like(self.costs), np.zeros(self.cells, np.int32)
         self.cell_at = functools.lru_cache(maxsize=100_000)(self._cell_at)
         self.distances = functools.lru_cache(CACHE_BYTES // (4 * self.cells))(self._distances)
         self.kept_out: tuple[int, ...] = ()
@@ -46,16 +47,21 @@ class Floor:
         return cell
 
     def _distances(self, goal: int) -> np.ndarray:
-        """The cost of the way from each cell to this one, or FAR."""
-        return self.distances_to(np.array([goal]))
+        """The number of moves from each cell to this one, or FAR."""
+        return self._spread(np.array([goal]), self._ones, self._no_tolls)
 
-    def distances_to(self, goals: np.ndarray) -> np.ndarray:
-        return _spread(self.place.neighbours, self.moves, self.costs, goals.astype(np.int64))
+    def route_costs(self, goal: int, tolls: np.ndarray) -> np.ndarray:
+        """The cost of the way from each cell, by the lanes and with a toll for entering a cell."""
+        return self._spread(np.array([goal]), self.costs, tolls.astype(np.int32))
+
+    def _spread(self, goals: np.ndarray, costs: np.ndarray, tolls: np.ndarray) -> np.ndarray:
+        return _spread(self.place.neighbours, self.moves, costs, tolls, goals.astype(np.int64))
 
     def depths(self) -> np.ndarray:
         """How far each cell is into a dead end or a kept-out area; 0 for the rest."""
         usable = ~np.isin(np.arange(self.cells), (*self.kept_out, *self.solid))
-        return self.distances_to(np.flatnonzero(_without_dead_ends(self.moves, usable)))
+        core = np.flatnonzero(_without_dead_ends(self.moves, usable))
+        return self._spread(core, self.costs, self._no_tolls)
 
     def near(self, points: Sequence[Sequence[float]], reach: float) -> list[int]:
         """The cells whose middle is within reach of any of the points."""
@@ -64,19 +70,27 @@ class Floor:
 
 
 def _lane_costs(place: Place) -> np.ndarray:
-    """Aisles one cell wide are one-way by turns, unless going round is much longer."""
+    """Rows and columns flow one way by turns, so that robots seldom meet head on."""
     assert place.tiles is not None
-    costs, walled = np.full(place.neighbours.shape, STEP, np.int32), place.neighbours < 0
+    costs, cells = np.full(place.neighbours.shape, STEP, np.int32), np.arange(len(place.xy))
     for forth, back, sides, axis in ((RIGHT, LEFT, [UP, DOWN], 1), (DOWN, UP, [LEFT, RIGHT], 0)):
-        aisle = np.flatnonzero(walled[:, sides].all(1))
-        rank = np.unique(place.tiles[aisle, axis], return_inverse=True)[1]
-        costs[aisle, np.where(rank % 2, forth, back)] = WRONG_WAY
+        narrow, line = (place.neighbours[:, sides] < 0).all(1), place.tiles[:, axis]
+        # Aisles take turns among themselves, and other lines keep step with the aisle before them.
+        aisles = np.unique(line[narrow]) if narrow.any() else np.zeros(1, int)
+        before = (np.searchsorted(aisles, line, "right") - 1).clip(0)
+        against = np.where((before + line - aisles[before]) % 2, forth, back)
+        in_aisle = narrow | narrow[place.neighbours[cells, against]]
+        costs[cells, against] = np.where(in_aisle, WRONG_WAY, AGAINST)
     return costs
 
 
 @njit(cache=True)
 def _spread(
-    neighbours: np.ndarray, moves: np.ndarray, costs: np.ndarray, goals: np.ndarray
+    neighbours: np.ndarray,
+    moves: np.ndarray,
+    costs: np.ndarray,
+    tolls: np.ndarray,
+    goals: np.ndarray,
 ) -> np.ndarray:
     """Shortest ways to the goals, by Bellman and Ford with a queue."""
     cells = len(moves)
@@ -94,7 +108,7 @@ def _spread(
         for way in range(4):
             other, back = neighbours[cell, way], way ^ 2
             if other >= 0 and moves[other, back] == cell:
-                through = distance[cell] + costs[other, back]
+                through = distance[cell] + costs[other, back] + tolls[cell]
                 if through < distance[other]:
                     distance[other] = through
                     if not queued[other]:

@@ -7,6 +7,7 @@ import numpy as np
 from epuck_rl.world.places import Place
 
 CELLS_PER_ROBOT = 8
+ROOM = 3  # cells between a station and an aisle or a corner
 
 
 def shelving(robots: int, draw: np.random.Generator) -> np.ndarray:
@@ -29,7 +30,15 @@ def station_cells(place: Place, count: int, draw: np.random.Generator) -> list[i
     """Cells far from each other, and if possible by a wall with room to pass."""
     exits = (place.neighbours >= 0).sum(1)
     roomy = (exits == 3) & (np.where(place.neighbours < 0, 4, exits[place.neighbours]) > 2).all(1)
-    choices = (np.flatnonzero(roomy), beside_walls(place), np.arange(len(exits)))
+    clear = exits > 2
+    for _ in range(ROOM):
+        clear &= np.where(place.neighbours < 0, True, clear[place.neighbours]).all(1)
+    choices = (
+        np.flatnonzero(roomy & clear),
+        np.flatnonzero(roomy),
+        beside_walls(place),
+        np.arange(len(exits)),
+    )
     cells = next(cells for cells in choices if len(cells) >= count)
     chosen, apart = [int(draw.choice(cells))], np.full(len(cells), math.inf)
     while len(chosen) < count:

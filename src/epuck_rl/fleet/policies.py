@@ -16,6 +16,7 @@ from epuck_rl.settings import plain_key
 
 BASELINES = ("fcfs", "nearest", "oracle")
 LEAST_SCORE, GREATEST_SCORE = 0.01, 100.0
+CAUTION = 3  # a failure costs more than the trip that it wastes
 Match = tuple[int, int, str]
 """The index of a job and of a robot in the offer, and why."""
 
@@ -57,7 +58,7 @@ class Matcher:
         scores = np.nan_to_num(self.chances.scores(stations, robots))
         scores = scores.clip(LEAST_SCORE, GREATEST_SCORE)
         # A job that is passed over gets cheaper by the second, so that none starves.
-        cost = (offer.travel + self.service) / scores - offer.waited[:, None]
+        cost = (offer.travel + self.service) / scores**CAUTION - offer.waited[:, None]
         able = np.isfinite(cost)
         for job, robot in zip(*linear_sum_assignment(np.where(able, cost, 1e12)), strict=True):
             if able[job, robot]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from epuck_rl.fleet.backlog import Backlog
-from epuck_rl.fleet.chances import Numbering
+from epuck_rl.fleet.chances import Numbering, Pooled
 from epuck_rl.fleet.journal import Journal
 from epuck_rl.fleet.messages import Assignment, Handover, Job, JobOutcome, Override
 from epuck_rl.fleet.stations import Truth
@@ -16,7 +16,7 @@ CURVE_POINTS = 500
 BLOCKED_NAMED = 100
 
 
-def attempt_columns(journal: Journal, warehouse: Warehouse) -> dict[str, Any]:
+def attempt_columns(journal: Journal, warehouse: Warehouse, policy: Any) -> dict[str, Any]:
     """For the report: each finished attempt, and what was learned beside what is true."""
     stations, robots = list(warehouse.stations), Numbering()
     robots.update((robot.name, number) for number, robot in enumerate(warehouse.robots))
@@ -30,14 +30,19 @@ def attempt_columns(journal: Journal, warehouse: Warehouse) -> dict[str, Any]:
             sent[record.job] = record
     robot, station, start, end, success = np.array(rows).reshape(-1, 5).T
     robot, station, regret = robot.astype(int), station.astype(int), np.full(len(rows), np.nan)
-    chances = None
+    chances = beliefs = None
+    if rows and isinstance(pooled := getattr(policy, "chances", None), Pooled):
+        names = list(robots)
+        for who, where, _, _, won in rows:
+            pooled.learn(stations[where], names[who], won)
+        beliefs = pooled.beliefs(names)
     if warehouse.file.outcomes == "draw" and any(journal.read(Handover)):
         truth = Truth(warehouse)
         for since in sorted({0.0, *(change.after for change in warehouse.file.changes)}):
             chances, later = truth.chances(stations, list(robots), since), end >= since
             regret[later] = (chances.max(1)[station] - chances[station, robot])[later]
     attempts = {"robot": robot, "station": station, "start": start, "end": end}
-    known = {"success": success > 0, "regret": regret, "beliefs": None, "chances": chances}
+    known = {"success": success > 0, "regret": regret, "beliefs": beliefs, "chances": chances}
     return {"robots": list(robots), "stations": stations} | attempts | known
 
 

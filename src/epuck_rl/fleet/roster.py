@@ -33,6 +33,11 @@ class Roster:
             self._idle.pop(status.robot, None)
         return before
 
+    def release(self, robot: str) -> None:
+        """A robot whose handover is over can be sent on before it has heard so."""
+        if (status := self.present(robot)) and status.state == "asking":
+            self._idle[robot] = status._replace(state="idle", job="", attempt=0)
+
     def drop_silent(self, since: float) -> list[str]:
         silent = [robot for robot, heard_at in self._heard_at.items() if heard_at < since]
         for robot in silent:

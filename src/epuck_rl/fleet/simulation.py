@@ -42,7 +42,8 @@ class Hops:
 
     def step(self, now: float) -> None:
         moving = self.cell != self.target
-        self._way = (self._way + self.pace) * moving
+        # What is left over counts towards the next hop, so a hop takes 1 / pace steps on average.
+        self._way += self.pace * moving
         arrived = (self._way >= 1 - 1e-9).nonzero()[0]
         self._way[arrived] -= 1
         self._covering[self.cell[arrived]] -= 1

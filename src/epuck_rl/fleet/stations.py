@@ -44,6 +44,7 @@ class Stations:
         self.outbox: list[JobOutcome] = []
         self.now = 0.0
         self._done = {(done.job, done.attempt): done.success for done in journal.read(Handover)}
+        self._quiet_until: dict[str, float] = {}
         self._ready: dict[str, tuple[str, float]] = {}
         """The robot that each arm has turned to, and when it will be ready for it."""
         self._working: dict[str, tuple[Assignment, float, float]] = {}
@@ -57,7 +58,10 @@ class Stations:
             self._ready[station] = message.robot, self._ready_at(station, message.robot)
         elif message.stage == "hand_over":
             if (attempt := (message.job, message.attempt)) in self._done:
-                self.outbox.append(JobOutcome(stamp_of(self.now), *attempt, self._done[attempt]))
+                # A repeat that comes at once has only crossed the outcome on its way.
+                if self.now >= self._quiet_until.get(station, 0):
+                    outcome = JobOutcome(stamp_of(self.now), *attempt, self._done[attempt])
+                    self.outbox.append(outcome)
                 return
             start = max(self._ready_at(station, message.robot), self.now)
             self._ready.pop(station, None)
@@ -68,6 +72,7 @@ class Stations:
         for station, (sent, waited, end) in list(self._working.items()):
             if end <= now:
                 del self._working[station]
+                self._quiet_until[station] = now + sent.lease / 3
                 # The allocator's stamp, because its clock goes on across restarts.
                 success = self.truth.succeeds(sent, sent.stamp / 1e9)
                 self._done[sent.job, sent.attempt] = success

@@ -10,6 +10,10 @@ from epuck_rl.fleet import pibt
 from epuck_rl.fleet.floor import FAR, STEP, Floor
 from epuck_rl.fleet.pibt import CELL, GOAL, GRANTED, HELD, NOWHERE, RESTLESS, TARGET
 
+TOLL = 2.5 * STEP  # for entering a cell in which a robot is always held up
+JAM_SECONDS, REROUTE_SECONDS = 20.0, 50.0
+HEAD_START = 5.0  # seconds of priority for each unit of cost that a robot is nearer to its goal
+
 
 class Traffic:
     """Robots are numbered. Call `step` for new grants, and `arrive` when a robot has used one."""
@@ -35,12 +39,13 @@ class Traffic:
         self._nearest = np.full(count, FAR)
         self._stream = randomness.stream(seed, "traffic")
         self._layout: tuple[tuple[int, ...], ...] | None = None
+        self._jam, self._noted_at = np.zeros(floor.cells), 0.0
         self._changed = True
 
     def send(self, robot: int, goal: int, now: float) -> None:
         """Give a robot a goal, or with NOWHERE leave it to stand until it is in the way."""
         self.goal[robot], self._nearest[robot] = goal, FAR
-        self.distances[robot] = 0 if goal == NOWHERE else self.floor.distances(goal)
+        self._route(robot)
         self.sent_at[robot] = self.progress_at[robot] = now
 
     def freeze(self, robot: int, frozen: bool) -> None:
@@ -87,10 +92,34 @@ class Traffic:
         restless = (now - self.progress_at) % (2 * self.patience) > 1.5 * self.patience
         robots[RESTLESS] = restless * 3 * STEP
         leaving = pibt.find_leavers(robots, self.distances, floor.moves, self._depths, self._out)
-        order = np.lexsort((self.sent_at, self.goal == NOWHERE, ~leaving))
+        order = np.lexsort((self.sent_at + HEAD_START * left, self.goal == NOWHERE, ~leaving))
         ways = (floor.moves, floor.costs, self._depths)
         pibt.plan(robots, order, leaving, self.distances, *ways, self.owner, self._stream)
-        return pibt.grant(robots, floor.moves, self.owner).nonzero()[0]
+        granted = pibt.grant(robots, floor.moves, self.owner).nonzero()[0]
+        self._avoid_jams(now)
+        return granted
+
+    def _route(self, robot: int) -> None:
+        goal, tolls = self.goal[robot], TOLL * self._jam
+        self.distances[robot] = 0 if goal == NOWHERE else self.floor.route_costs(goal, tolls)
+
+    def _reroute(self, robot: int) -> None:
+        """Neither a longer nor a shorter route counts as progress."""
+        here = self.target[robot]
+        behind = max(self.distances[robot, here] - self._nearest[robot], 0)
+        known = self.distances[robot, here] < FAR
+        self._route(robot)
+        self._nearest[robot] = self.distances[robot, here] - behind * known
+
+    def _avoid_jams(self, now: float) -> None:
+        """Keep the share of recent time that robots were held up in each cell, and route by it."""
+        if (seconds := now - self._noted_at) >= 1:
+            self._noted_at, share, going = now, min(seconds / JAM_SECONDS, 1), self.goal != NOWHERE
+            self._jam *= 1 - share
+            self._jam[self.cell[going & (self.granted == 0)]] += share
+            due = (now - self.sent_at) % REROUTE_SECONDS < seconds
+            for robot in (due & going & (now - self.sent_at > seconds)).nonzero()[0].tolist():
+                self._reroute(robot)
 
     def _withdraw(self) -> None:
         """Drop the moves that were planned but not yet granted."""
@@ -109,10 +138,7 @@ class Traffic:
         self._depths = self.floor.depths()
         self._out = np.isin(np.arange(self.floor.cells), kept_out)
         for robot in np.flatnonzero(self.goal != NOWHERE).tolist():
-            before, here = self.distances[robot, self.target[robot]], self.target[robot]
-            self.distances[robot] = self.floor.distances(int(self.goal[robot]))
-            if self.distances[robot, here] != before:
-                self._nearest[robot] = self.distances[robot, here]
+            self._reroute(robot)
 
     def state_dict(self) -> dict[str, Any]:
         target = np.where(self.granted, self.target, self.cell)

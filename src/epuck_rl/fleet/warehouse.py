@@ -55,7 +55,8 @@ class Warehouse(Scene):
         self.stations = self._stations(count)
         """Each station's cell."""
         self.robots = self._robots(count)
-        self.queue = file.queue or max(2, round(2 * count / 3 / len(self.stations)))
+        spare = min(count / 3, 2 * math.sqrt(count))  # idle robots, for the stations to choose from
+        self.queue = file.queue or max(2, round((count - spare) / len(self.stations)))
         with naming("shelves"):
             self.shelves = self._shelves()
         self.cell_seconds = place.cell / (CRUISE * profile.max_speed)

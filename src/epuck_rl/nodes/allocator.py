@@ -11,6 +11,8 @@ TALLY_SECONDS = 2.0
 
 
 class AllocatorNode(FleetNode):
+    own_process = True  # it runs users' code, and waits for the disk
+
     def __init__(self, run: Run[WarehouseExperiment], address: str) -> None:
         super().__init__(run, address)
         self.experiment.rehearse()

@@ -14,6 +14,7 @@ from epuck_rl.fleet.journal import Journal
 from epuck_rl.fleet.messages import TOPICS, Report
 from epuck_rl.nodes.base import Run, RunNode
 from epuck_rl.nodes.messages import FRESHEST, KEPT, nanoseconds, read_record
+from epuck_rl.nodes.network import claim
 from epuck_rl.runs.warehouse import WarehouseExperiment
 
 NEWS = QoSProfile(depth=5000)
@@ -34,6 +35,7 @@ class FleetNode(RunNode[WarehouseExperiment]):
 
     def __init__(self, run: Run[WarehouseExperiment], address: str) -> None:
         super().__init__(run, address)
+        self.claim = claim(address, run.name())
         self.journal = Journal(run.folder.path if run.folder else None, self.sync)
         self.now, self.stamp = 0.0, 0
         self._senders: dict[type, Callable[[Any], None]] = {}
@@ -51,6 +53,7 @@ class FleetNode(RunNode[WarehouseExperiment]):
 
     def close(self) -> None:
         self.journal.close()
+        self.claim.close()
 
     def offer(self, *kinds: type) -> None:
         self._senders |= {kind: self.record_sender(TOPICS[kind], KEPT) for kind in kinds}

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -110,7 +110,7 @@ class WarehouseExperiment(RobotExperiment):
             return generated_jobs(self.warehouse, self.total)
         return iter(self._listed)
 
-    def policy(self, clock: Any) -> Any:
+    def policy(self, clock: Callable[[], float]) -> Any:
         oracle = None
         if plain_key(self.settings.allocator) == "oracle" and self.file.outcomes == "draw":
             truth = Truth(self.warehouse)
@@ -198,7 +198,7 @@ class WarehouseExperiment(RobotExperiment):
         story.atlas = Atlas.of_place(place, self.robot.radius, marks)
         if folder:
             with closing(Journal(folder.path)) as journal:
-                story.fleet = attempt_columns(journal, warehouse)
+                story.fleet = attempt_columns(journal, warehouse, self.policy(lambda: 0.0))
             if replay := folder.load_checkpoint():
                 story.seconds, story.poses = replay["seconds"], replay["poses"]
 
