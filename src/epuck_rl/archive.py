@@ -4,6 +4,7 @@ The file is a NumPy `.npz`. Its entry `manifest` is JSON, in which each array is
 `{"$array": NAME}`. Nothing is pickled.
 """
 
+import io
 import json
 import zipfile
 from pathlib import Path
@@ -28,8 +29,10 @@ def save(path: Path, kind: str, version: int, tree: dict[str, Any]) -> None:
         return {"$array": name}
 
     manifest = json.dumps({"kind": kind, "version": version, "tree": tree}, default=set_aside)
+    whole = io.BytesIO()  # savez does not clean up after a write that fails
+    np.savez(whole, manifest=np.frombuffer(manifest.encode(), np.uint8), **arrays)
     with replacing(path) as file:
-        np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **arrays)
+        file.write(whole.getbuffer())
 
 
 def load(path: Path, kind: str, version: int) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from rclpy.qos import QoSProfile
 from rclpy.task import Future
 
 from epuck_rl.errors import InputError
-from epuck_rl.nodes.messages import LATEST, read_record, write_record
+from epuck_rl.nodes.messages import KEPT, LATEST, read_record, write_record
 from epuck_rl.nodes.parameters import expose
 from epuck_rl.records import R
 from epuck_rl.runs.experiment import Experiment, Progress, Summary
@@ -112,7 +112,7 @@ class RunNode(Node, Generic[E]):
         return lambda record: publisher.publish(write_record(record))
 
     def listen_for_records(
-        self, kind: type[R], topic: str, callback: Callable[[R], None], qos: QoSProfile = LATEST
+        self, kind: type[R], topic: str, callback: Callable[[R], None], qos: QoSProfile = KEPT
     ) -> None:
         """A malformed record is logged with its cause, and changes nothing."""
 
