@@ -8,7 +8,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Float64
 
 from epuck_rl.nodes.base import Run, RunNode
-from epuck_rl.nodes.messages import FRESHEST, KEPT, LATEST, RELIABLE
+from epuck_rl.nodes.live_sensors import LiveSensors
+from epuck_rl.nodes.messages import KEPT, LATEST, RELIABLE
 from epuck_rl.nodes.parameters import expose
 from epuck_rl.nodes.pilot import SILENT_SECONDS
 from epuck_rl.nodes.robot_topics import Commander, SensorReader
@@ -27,17 +28,24 @@ class BraitenbergNode(RunNode[BraitenbergExperiment]):
         self.stamp = self.requests = 0
         self.tick = 0 if self.lock_step else None
         self.asked: Request | None = None
-        incoming, outgoing = (LATEST, LATEST) if self.lock_step else (FRESHEST, RELIABLE)
-        self.sensors = SensorReader(self, robot, True, incoming, self._heard)
+        self.driven_at = -math.inf
+        self.live = None if self.lock_step else LiveSensors(self, True, self._moved)
+        if self.live:
+            self.sensors = self.live.reader
+            self.every(SILENT_SECONDS / 4, self._stop_unless_driven)
+        else:
+            self.sensors = SensorReader(self, robot, True, LATEST, self._heard)
         self.unheard = set(self.sensors.topics)
-        self.heard_at = dict.fromkeys(self.sensors.topics, -math.inf)
-        self.commander = Commander(self, robot, robot.cmd_vel_topic, outgoing)
+        qos = LATEST if self.lock_step else RELIABLE
+        self.commander = Commander(self, robot, robot.cmd_vel_topic, qos)
         self.send_request = self.record_sender("mdp/request")
         self.brightness_publisher = self.create_publisher(Float64, "brightness", RELIABLE)
         self.listen(DiagnosticArray, SNAPSHOTS, self._snapshot, KEPT)
-        if not self.lock_step:
-            self.every(SILENT_SECONDS / 4, self._stop_if_blind)
         expose(self, self.experiment.wiring, change=self._rewire)
+
+    def ready(self) -> bool:
+        real = self.live if self.settings.backend == "robot" else None
+        return self.commander.ready() and (not real or real.ready)
 
     def start(self) -> None:
         self._next_episode()
@@ -46,32 +54,26 @@ class BraitenbergNode(RunNode[BraitenbergExperiment]):
         return self.lock_step
 
     def close(self) -> None:
-        self.commander.send(self.stamp, *STOP)
+        self.commander.close()
 
     def _rewire(self, **changes: Any) -> None:
         vehicle = self.outings.vehicle
         vehicle.settings = vehicle.settings.changed(**changes)
 
     def _heard(self, topic: str, stamp: int) -> None:
-        period = self.experiment.robot.period
-        if self.lock_step:
-            self.unheard.discard(topic)
-            if not self.unheard:
-                self.unheard.update(self.sensors.topics)
-                self.tick = stamp
-                self._drive(stamp, period)
-            return
-        self.heard_at[topic] = time.monotonic()
-        if topic == self.experiment.robot.odom_topic and not self._blind:
-            # A gap in the readings is no time spent driving.
-            self._drive(stamp, min(max((stamp - self.stamp) / 1e9, 0), 2 * period))
+        self.unheard.discard(topic)
+        if not self.unheard:
+            self.unheard.update(self.sensors.topics)
+            self.tick = stamp
+            self._drive(stamp, self.experiment.robot.period)
 
-    @property
-    def _blind(self) -> bool:
-        return time.monotonic() - min(self.heard_at.values()) > SILENT_SECONDS
+    def _moved(self, seconds: float) -> None:
+        assert self.live
+        if not self.live.timeline.silent:
+            self._drive(self.live.stamp, seconds)
 
-    def _stop_if_blind(self) -> None:
-        if self._blind or not self.driving:
+    def _stop_unless_driven(self) -> None:
+        if time.monotonic() - self.driven_at > SILENT_SECONDS:
             self.commander.send(self.stamp, *STOP)
 
     def _drive(self, stamp: int, seconds: float) -> None:
@@ -81,14 +83,16 @@ class BraitenbergNode(RunNode[BraitenbergExperiment]):
         command = outings.step(self.sensors.ranges, self.sensors.light, seconds)
         self.brightness_publisher.publish(Float64(data=outings.vehicle.brightest))
         if not outings.over:
+            self.driven_at = time.monotonic()
             self.commander.send(stamp, *command)
             return
         self.driving = False
         outings.end()
+        if self.live:
+            self.commander.send(stamp, *STOP)
         if "simulator" in self.run.nodes:
             self.asked = self._request("checkpoint")
         else:
-            self.commander.send(stamp, *STOP)
             self._save({})
 
     def _snapshot(self, message: DiagnosticArray) -> None:
@@ -106,11 +110,11 @@ class BraitenbergNode(RunNode[BraitenbergExperiment]):
             self.run.finish(self.outings.summary())
             return
         self.driving = True
-        # In lock-step, either of these answers the tick that ended the last episode.
+        # In lock-step, time stands still until a request.
         if start := self.outings.begin():
             self._request("teleport", pose=start)
-        else:
-            self.commander.send(self.stamp, *STOP)
+        elif self.lock_step:
+            self._request("look")
 
     def _request(self, kind: Any, **details: Any) -> Request:
         self.requests += 1

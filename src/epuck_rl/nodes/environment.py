@@ -1,4 +1,4 @@
-"""The `environment` node: it stands where the learner would, and asks what a program tells it to."""
+"""The `environment` node: in the learner's place, it asks for what a program tells it to."""
 
 import atexit
 import queue
@@ -138,6 +138,7 @@ class LiveCopy(RobotCopies):
         out = experiment.settings.out or Path(graph.enter_context(tempfile.TemporaryDirectory()))
         folder = RunFolder(new_folder(out, experiment.source.name))
         folder.take(experiment)
+        graph.callback(folder.release)
         return graph.enter_context(graph.hosting(folder, lambda done, total: None))
 
 

@@ -1,4 +1,4 @@
-"""Braitenberg's vehicles: light sensors wired straight to the wheels, with no map and no learning."""
+"""Braitenberg's vehicles: light sensors wired straight to the wheels, with no map or learning."""
 
 import math
 from typing import Literal, NamedTuple

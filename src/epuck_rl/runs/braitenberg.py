@@ -86,6 +86,7 @@ class BraitenbergExperiment(RobotExperiment):
         return outings.summary()
 
     def describe(self, summary: Summary, folder: RunFolder) -> str:
+        low, high = summary["light_range"]
         collisions = (
             "" if summary["collisions"] is None else f", {summary['collisions']} collisions"
         )
@@ -93,7 +94,7 @@ class BraitenbergExperiment(RobotExperiment):
             f"Vehicle {summary['vehicle']}: {summary['episodes']:,} episodes; "
             f"{summary['robot_seconds']:,.0f} s of robot time in {summary['wall_seconds']:.1f} s"
             f"{collisions}\n"
-            f"The light was between {summary['low']:g} and {summary['high']:g} for "
+            f"The light was between {low:g} and {high:g} for "
             f"{summary['greedy_return']:.0f}% of the time, "
             f"and {np.mean(summary['last_light']):.2f} on average when an episode ended"
         )
@@ -120,7 +121,6 @@ class Outings:
         self.log = [tuple(row) for row in checkpoint.get("log", [])]
         """Each episode's return, last brightness, robot seconds and wall seconds."""
         self.elapsed = self.content = self.began = 0.0
-        self.placed = False
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -137,12 +137,11 @@ class Outings:
 
     def begin(self) -> Pose | None:
         """Where to put the robot, if anywhere: having no map, it cannot drive there."""
-        experiment, first = self.experiment, not self.placed
-        self.elapsed, self.content, self.began, self.placed = 0.0, 0.0, time.monotonic(), True
+        experiment = self.experiment
+        self.elapsed, self.content, self.began = 0.0, 0.0, time.monotonic()
         self.vehicle.forget()
         start = experiment.scene.draw_start(self.stream)
-        carried = first or experiment.settings.home == "teleport"
-        return start if experiment.lock_step and carried else None
+        return start if experiment.lock_step and experiment.settings.home == "teleport" else None
 
     def step(self, ranges: np.ndarray, light: np.ndarray, seconds: float) -> Command:
         command = self.vehicle.step(ranges, light)
@@ -163,9 +162,11 @@ class Outings:
     def summary(self) -> Summary:
         """As of the last checkpoint. Only a simulator can count collisions."""
         returns, last_light, robot_seconds, wall_seconds = np.transpose(self.log)
+        wiring = self.vehicle.settings
         return {
             "task": self.experiment.source.name,
-            **self.vehicle.settings.model_dump(),
+            "vehicle": wiring.vehicle,
+            "light_range": [wiring.low, wiring.high],
             "episodes": len(returns),
             "returns": returns.tolist(),
             "greedy_return": float(returns.mean()),
