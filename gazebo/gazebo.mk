@@ -13,7 +13,7 @@ gazebo-env: $(READY) $(GAZEBO)
 gazebo-demo: gazebo-env
 	$(BIN)/epuck-rl run double_t --backend gazebo $(ARGS)
 
-drills: $(GAZEBO)
+drills bench-gazebo: $(GAZEBO)
 
 $(GAZEBO): $(GAZEBO_PACKAGES)
 	@echo "Setting up Gazebo in .gazebo: about 4 GB and a few minutes" >&2

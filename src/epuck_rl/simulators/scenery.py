@@ -129,10 +129,11 @@ def _plain(value: Any) -> Any:
 
 
 def _pads(scene: Scene) -> list[Pad]:
+    xy = scene.place.xy
     colours = {} if scene.start is None else {scene.start: START}
     if isinstance(scene, Task):
         pay = scene.rewards.phases[0].pay
         for stop in np.flatnonzero(scene.rewards.ends | (pay != 0))[:MAX_PADS].tolist():
             good = pay[stop] > 0 or scene.rewards.goal[stop]
             colours[stop] = PAYS if good else COSTS if pay[stop] < 0 else ENDS
-    return [Pad(*scene.place.xy[spot].tolist(), colour) for spot, colour in colours.items()]
+    return [Pad(xy[spot, 0], xy[spot, 1], colour) for spot, colour in colours.items()]

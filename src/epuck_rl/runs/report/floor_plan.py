@@ -123,8 +123,8 @@ class FloorPlan:
             f"Make the walls white and at least {1000 * wall_height(scene):.0f} high: "
             f"{len(self.walls):,} walls, {self.lengths.sum() / 1000:,.2f} m in all."
         )
-        figure.text(*((14, paper[1] - 14) / paper), scene.name[:70], size=14, weight="bold")
-        figure.text(*((14, paper[1] - 17) / paper), text, va="top", linespacing=1.5)
+        figure.text(14 / paper[0], 1 - 14 / paper[1], scene.name[:70], size=14, weight="bold")
+        figure.text(14 / paper[0], 1 - 17 / paper[1], text, va="top", linespacing=1.5)
         return figure
 
     def _dimension_whole(self, axes: Any, scale: float) -> None:
@@ -155,11 +155,11 @@ class FloorPlan:
     def _draw_things(self, axes: Any, scale: float) -> None:
         radius = 1000 * self.scene.robot.radius
         for _, at, heading in self.starts:
-            axes.add_patch(Circle(at, radius, fill=False, color=BLUE, linewidth=0.8))
+            axes.add_patch(Circle(tuple(at), radius, fill=False, color=BLUE, linewidth=0.8))
             tip = at + max(radius, 4 * scale) * np.array([math.cos(heading), math.sin(heading)])
             arrow = {"arrowstyle": "-|>", "color": BLUE, "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", tip, at, arrowprops=arrow)
-        for name, at, *_ in (*self.lamps, *self.marks):
+        for name, at in [lamp[:2] for lamp in self.lamps] + self.marks:
             axes.plot(*at, "o", color=GREEN, markersize=2.5)
             axes.text(at[0], at[1] + 2 * scale, name, ha="center", color=GREEN, weight="bold")
 

@@ -104,7 +104,8 @@ def _free_port() -> str:
 
 
 def main(plan: Plan) -> None:
-    from launch import LaunchDescription, LaunchService
+    from launch.launch_description import LaunchDescription
+    from launch.launch_service import LaunchService
 
     def end_with_parent() -> None:
         os.read(0, 1)

@@ -47,7 +47,8 @@ class WebotsSimulator(ExternalSimulator):
         robot, model = self.scene.robot, self.model
         lamps = {name: pose for name, pose in moves.items() if name.startswith("lamp")}
         for number, line in enumerate(self.lines):
-            rims = wheel_speeds(*self.commands[number], model.axle, robot.max_speed)
+            speed, turn = self.commands[number]
+            rims = wheel_speeds(speed, turn, model.axle, robot.max_speed)
             own = {name: pose for name, pose in moves.items() if name == f"robot_{number}"}
             line.send([[rim / model.wheel_radius for rim in rims], own if number else own | lamps])
         positions, turns, wheels, raw = zip(*(line.receive() for line in self.lines), strict=True)
