@@ -20,12 +20,13 @@ class Drive:
         self.traffic = Traffic(Floor(place), cells, seed, patience=20)
         self.covers = [[cell] for cell in cells]
 
-    def step(self):
+    def step(self, on_arrival=lambda: None):
         self.now += 1
         for robot, covers in enumerate(self.covers):
             if len(covers) == 2 and self.draw.random() < 0.7:
                 del covers[0]
                 self.traffic.arrive(robot)
+        on_arrival()
         for robot in self.traffic.step(self.now):
             target = self.traffic.target[robot]
             assert target in self.place.neighbours[self.covers[robot][0]]
@@ -38,24 +39,29 @@ class Drive:
 
     def errands(self, busy, each):
         """Whether the first robots each get to so many random goals."""
-        left = [each] * busy
-        for _ in range(400 * each):
+        left = [each + 1] * busy
+
+        def send_on():
             for robot in range(busy):
-                if self.now == 0 or self.there(robot):
-                    left[robot] -= self.now > 0
+                if self.now == 1 or self.there(robot):
+                    left[robot] -= 1
                     goal = int(self.draw.integers(len(self.place.xy))) if left[robot] else NOWHERE
                     self.traffic.send(robot, goal, self.now)
-            if not any(left):
-                return True
-            self.step()
-        return False
+
+        while any(left) and self.now < 400 * each:
+            self.step(send_on)
+        return not any(left)
 
 
 def scattered(place, robots, seed):
     return Drive(place, np.random.default_rng(seed).permutation(len(place.xy))[:robots], seed)
 
 
-@pytest.mark.parametrize(("grid", "robots"), [(COMB, 10), (TWO_ROOMS, 6), (TREE, 4), (RING, 3)])
+@pytest.mark.parametrize(
+    ("grid", "robots"),
+    [(COMB, 10), (TWO_ROOMS, 6), (TREE, 4), (RING, 3)],
+    ids=["comb", "two rooms", "tree", "ring"],
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_dead_ends_doors_and_idle_robots_stop_nobody(grid, robots, seed):
     assert scattered(ascii_place(grid, 1.0), robots, seed).errands(robots - 1, each=8)

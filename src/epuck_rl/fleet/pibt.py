@@ -18,8 +18,9 @@ from epuck_rl.randomness import uniform
 
 NOWHERE = -1
 # The rows of `robots`. TARGET equals CELL while a robot has no move to make.
-CELL, TARGET, GOAL, HEADING, HELD, GRANTED, RESTLESS, ROWS = range(8)
+CELL, TARGET, GOAL, HEADING, HELD, GRANTED, ROWS = range(7)
 STAY = 4
+IN_THE_WAY = 1000  # the cost of being pushed along a dead end, where one could step aside
 
 
 @njit(cache=True)
@@ -29,8 +30,8 @@ def find_leavers(
     moves: np.ndarray,
     depths: np.ndarray,
     kept_out: np.ndarray,
-) -> np.ndarray:
-    """Who is leaving a dead end or a kept-out area. An idle robot leaves one that is wanted."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Who is leaving a dead end or a kept-out area, and which cells idle robots must leave."""
     wanted = kept_out.copy()
     for goal in robots[GOAL]:
         cell = goal
@@ -46,7 +47,7 @@ def find_leavers(
                 leaving[robot] = wanted[cell]
             else:
                 leaving[robot] = kept_out[cell] or distances[robot, out] < distances[robot, cell]
-    return leaving
+    return leaving, wanted
 
 
 @njit(cache=True)
@@ -63,6 +64,7 @@ def plan(
     robots: np.ndarray,
     order: np.ndarray,
     leaving: np.ndarray,
+    wanted: np.ndarray,
     distances: np.ndarray,
     moves: np.ndarray,
     costs: np.ndarray,
@@ -100,12 +102,16 @@ def plan(
                     continue
                 cost = 0.25 * STEP if way == STAY else 1.0 * costs[here, way]
                 cost += depths[cell] * leaving[robot] if lost else distances[robot, cell]
-                if pusher != robot and distances[pusher, cell] < distances[pusher, here]:
-                    cost += 0.5  # among equals: out of the pusher's way, free, and straight on
-                if way != STAY:
+                onward = distances[robot, cell] < distances[robot, here]
+                for behind in (first, pusher):
+                    if behind != robot and distances[behind, cell] < distances[behind, here]:
+                        cost += 0.5 if onward or not depths[cell] + depths[here] else IN_THE_WAY
+                if wanted[cell] and depths[cell] > depths[here] and not onward:
+                    cost += IN_THE_WAY
+                if way != STAY:  # among equals, a free cell and straight on
                     cost += 0.2 * (other != NOWHERE) + 0.1 * (owner[cell] != NOWHERE)
                     cost += 0.05 * (way != robots[HEADING, robot])
-                cost += uniform(stream) * (0.01 + robots[RESTLESS, robot])
+                cost += 0.01 * uniform(stream)
                 if cost < least:
                     best, least = cell, cost
             if best == NOWHERE:  # it stays, and whoever pushed it chooses again

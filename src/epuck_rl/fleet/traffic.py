@@ -8,7 +8,7 @@ import numpy as np
 from epuck_rl import randomness
 from epuck_rl.fleet import pibt
 from epuck_rl.fleet.floor import FAR, STEP, Floor
-from epuck_rl.fleet.pibt import CELL, GOAL, GRANTED, HELD, NOWHERE, RESTLESS, TARGET
+from epuck_rl.fleet.pibt import CELL, GOAL, GRANTED, HELD, NOWHERE, TARGET
 
 TOLL = 2.5 * STEP  # for entering a cell in which a robot is always held up
 JAM_SECONDS, REROUTE_SECONDS = 20.0, 50.0
@@ -19,7 +19,7 @@ class Traffic:
     """Robots are numbered. Call `step` for new grants, and `arrive` when a robot has used one."""
 
     def __init__(self, floor: Floor, cells: Sequence[int], seed: int, patience: float) -> None:
-        """A robot that gets no nearer for `patience` seconds begins to try other ways."""
+        """Robots that get no nearer for `patience` seconds draw lots for the right of way."""
         self.floor, self.patience, count = floor, patience, len(cells)
         self.robots = np.zeros((pibt.ROWS, count), np.int64)
         self.cell, self.target, self.goal = (self.robots[row] for row in (CELL, TARGET, GOAL))
@@ -38,6 +38,8 @@ class Traffic:
         self.sent_at, self.progress_at = np.zeros(count), np.zeros(count)
         self._nearest = np.full(count, FAR)
         self._stream = randomness.stream(seed, "traffic")
+        self._draws = np.random.default_rng(self._stream)
+        self._lots, self._drawn_at = np.zeros(count), 0.0
         self._layout: tuple[tuple[int, ...], ...] | None = None
         self._jam, self._noted_at = np.zeros(floor.cells), 0.0
         self._changed = True
@@ -89,12 +91,17 @@ class Traffic:
         queuing = self.docked[self.owner[self.goal]] & (self.owner[self.goal] != NOWHERE)
         self.progress_at[(left < self._nearest) | (left == 0) | queuing] = now
         np.minimum(left, self._nearest, out=self._nearest)
-        restless = (now - self.progress_at) % (2 * self.patience) > 1.5 * self.patience
-        robots[RESTLESS] = restless * 3 * STEP
-        leaving = pibt.find_leavers(robots, self.distances, floor.moves, self._depths, self._out)
-        order = np.lexsort((self.sent_at + HEAD_START * left, self.goal == NOWHERE, ~leaving))
+        if now >= self._drawn_at + self.patience:
+            self._drawn_at, stuck = now, now - self.progress_at >= self.patience
+            self._lots = stuck * self._draws.uniform(-1, 1, len(stuck))
+        leaving, wanted = pibt.find_leavers(
+            robots, self.distances, floor.moves, self._depths, self._out
+        )
+        order = np.lexsort(
+            (self.sent_at + HEAD_START * left, self.goal == NOWHERE, ~leaving, -self._lots)
+        )
         ways = (floor.moves, floor.costs, self._depths)
-        pibt.plan(robots, order, leaving, self.distances, *ways, self.owner, self._stream)
+        pibt.plan(robots, order, leaving, wanted, self.distances, *ways, self.owner, self._stream)
         granted = pibt.grant(robots, floor.moves, self.owner).nonzero()[0]
         self._avoid_jams(now)
         return granted
