@@ -40,8 +40,8 @@ def refusal_of(*arguments, **options):
     """The one line with which a command is refused."""
     done = attempt(*arguments, **options)
     assert done.returncode != 0
-    assert len(done.stderr.splitlines()) == 1, done.stderr
-    return done.stderr
+    (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Compiling"))
+    return line
 
 
 @contextmanager

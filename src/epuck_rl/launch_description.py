@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from epuck_rl.errors import missing_package
-from launch import LaunchContext, LaunchDescription
 
 try:
     from pydantic import field_validator  # noqa: F401  (Ubuntu's own pydantic is too old)
@@ -41,7 +41,9 @@ def describe(
         )
         for name, text in arguments.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=_run, args=[file, arguments])])
+    return LaunchDescription(
+        [*declared, OpaqueFunction(function=_run, args=[file, task, arguments])]
+    )
 
 
 def _meaning(name: str) -> str:
@@ -50,14 +52,15 @@ def _meaning(name: str) -> str:
     return f"{field.description}{'' if plain else f' If empty: {field.default}.'}"
 
 
-def _run(context: LaunchContext, file: str, arguments: dict[str, str]) -> list[Any]:
+def _run(context: LaunchContext, file: str, task: str, arguments: dict[str, str]) -> list[Any]:
     names = list(arguments)
     # What was typed after this file's own name is all meant for it, so a slip is not passed over.
     if any(Path(word).name == Path(file).name for word in sys.argv):
         names += [word.partition(":=")[0] for word in context.argv if ":=" in word]
     given = {name: context.launch_configurations.get(name, NOT_GIVEN) for name in names}
     given |= dict(pair.partition("=")[::2] for pair in shlex.split(given.pop("set")))
-    if given["resume"].lower() == "true" and given["out"]:
+    from_folder = given.get("policy") or (given["resume"].lower() == "true" and given["out"])
+    if from_folder and given["task"] == task:
         given["task"] = NOT_GIVEN  # the folder has its own
     parameters = {k: ParameterValue(v, value_type=str) for k, v in given.items() if v != NOT_GIVEN}
     return [

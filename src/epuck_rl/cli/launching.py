@@ -10,8 +10,6 @@ from epuck_rl.runs.experiment import Experiment, Progress, Summary
 from epuck_rl.runs.folder import RunFolder, open_run
 from epuck_rl.runs.settings import RunSettings
 
-INTERRUPTED = 130
-
 
 def without_ros(settings: RunSettings, as_json: bool) -> None:
     experiment, folder = open_run(settings)
@@ -44,7 +42,7 @@ def _carry_out(
     except KeyboardInterrupt:
         again = f"epuck-rl {command} --resume --out {shlex.quote(str(folder.path))}"
         print(f"Stopped. To go on: {again}", file=sys.stderr)
-        sys.exit(INTERRUPTED)
+        raise
     summary["folder"] = str(folder.path)
     folder.save_summary(summary)
 

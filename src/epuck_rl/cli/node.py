@@ -18,6 +18,7 @@ def main() -> None:
 
 
 def _start(name: str) -> None:
+    from epuck_rl.cli.compiling import announce_compiling
     from epuck_rl.cli.launching import on_ros
     from epuck_rl.cli.options import assignments
     from epuck_rl.nodes.child import take_part
@@ -27,6 +28,7 @@ def _start(name: str) -> None:
     from epuck_rl.runs.folder import RunFolder
     from epuck_rl.runs.settings import RunSettings
 
+    announce_compiling()
     given = given_parameters(name)
     if "run" in given:
         robot = given.get("robot_name", "")

@@ -33,7 +33,12 @@ def with_settings(
             given = {name: values.pop(name) for name in names}
             given = {name: value for name, value in given.items() if value not in (None, False)}
             flat = assignments(values.pop("set_") or ()) | given
-            command(settings=parse(flat), **values)
+            settings = parse(flat)
+
+            from epuck_rl.cli.compiling import announce_compiling
+
+            announce_compiling()
+            command(settings=settings, **values)
 
         own = inspect.signature(command).parameters.values()
         option = typer.Option("--set", metavar="KEY=VALUE", help="Any other setting; may repeat.")
