@@ -18,7 +18,6 @@ from visualization_msgs.msg import MarkerArray
 from epuck_rl.errors import InputError
 from epuck_rl.files import CONFIG
 from epuck_rl.nodes.graph import Graph
-from epuck_rl.nodes.messages import LATEST
 from epuck_rl.nodes.transforms import sensor_transforms
 from epuck_rl.nodes.viewer import TOPICS
 from epuck_rl.runs.folder import RunFolder, open_run
@@ -57,20 +56,18 @@ def times_by_topic(bag):
 def run(tmp_path_factory):
     """Its folder, the last of each of the viewer's messages, and the robot's transforms."""
     out, shown = tmp_path_factory.mktemp("observed") / "run", {}
-    with hosted(out, episodes=4) as (host, viewer):
+
+    def look():
         for name, kind in TOPICS.items():
-            viewer.listen(kind, f"mdp/{name}", lambda m, n=name: shown.update({n: m}), LATEST)
-        host.spin_until(lambda: viewer.episodes >= 2 and len(shown) == len(TOPICS))
-        viewer.trails[""].update(with_odometry=True)
-        tick = viewer.trails[""].stamp
-        host.spin_until(lambda: host.nodes[3].tick > tick + 10**9)
-        viewer.trails[""].update(with_odometry=True)
-        frames = (
-            viewer.trails[""].transforms(),
-            viewer.trails[""].poses[-1],
-            sensor_transforms(viewer),
-        )
+            for message in viewer.taps.sample(kind, f"/{NAMESPACE}/mdp/{name}", 1, 1):
+                shown[name] = message
+        return len(shown) == len(TOPICS)
+
+    with hosted(out, episodes=4) as (host, viewer):
         host.spin()
+        (trail := viewer.trails[""]).update(with_odometry=True)
+        frames = trail.transforms(), trail.poses[-1], sensor_transforms(viewer)
+        wait_for(look, viewer.refresh)
     return RunFolder(out), shown, frames
 
 

@@ -46,10 +46,11 @@ class Trail:
         estimates = self._take(PoseWithCovarianceStamped) if self._estimates else {}
         odometry = self._take(Odometry) if with_odometry or not self._estimates else {}
         poses = {stamp: read_pose(message.pose.pose) for stamp, message in estimates.items()}
+        known = {self.stamp: self.poses[-1][:3], **poses} if self._estimates else {}
         for stamp, self._odometry in odometry.items():
             moved = read_pose(self._odometry.pose.pose)
-            if stamp in poses or not self.anchored:
-                self._odom_frame = compose(poses.get(stamp, self.start), between(moved, (0, 0, 0)))
+            if stamp in known or not self.anchored:
+                self._odom_frame = compose(known.get(stamp, self.start), between(moved, (0, 0, 0)))
             if self._odom_frame and not self._estimates:
                 poses[stamp] = compose(self._odom_frame, moved)
         for stamp, pose in poses.items():

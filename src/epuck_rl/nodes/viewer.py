@@ -81,7 +81,7 @@ class ViewerNode(RunNode[RobotExperiment]):
                 ).start()
 
     def close(self) -> None:
-        self._refresh()
+        self.refresh()
         self.taps.destroy_node()
         if self.page:
             self.page.close()
@@ -103,10 +103,10 @@ class ViewerNode(RunNode[RobotExperiment]):
 
     def _refresh_if_rested(self) -> None:
         if (began := time.monotonic()) > self.due:
-            self._refresh()
+            self.refresh()
             self.due = began + REST * (time.monotonic() - began)
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         atlas, trails = self.atlas, self.trails
         wanted = {name for name, outlet in self.outlets.items() if outlet.get_subscription_count()}
         follow, framed = self.page or wanted & {"route", "robots"}, self.transforms.wanted()

@@ -11,7 +11,7 @@ from epuck_rl.runs.bags.blocks import Batch, Topic
 from epuck_rl.runs.bags.reader import Bag
 from epuck_rl.runs.bags.routes import Route
 from epuck_rl.runs.bags.timing import Timing
-from epuck_rl.runs.bags.tracks import decode_track, holds_poses, main_topic
+from epuck_rl.runs.bags.tracks import ODOMETRY, decode_track, holds_poses, main_topic
 
 KEPT_POSES = 200_000
 """In all topics together."""
@@ -49,8 +49,20 @@ class Survey:
 
     @property
     def odometry(self) -> Topic | None:
-        counts = {topic: route.poses for topic, route in self.routes.items()}
+        counts = {topic: route.poses for topic, route in sorted(self.routes.items())}
         return main_topic(counts) if counts else None
+
+    @property
+    def estimates(self) -> list[Topic]:
+        """The poses of our own state estimators."""
+        return sorted(topic for topic in self.routes if f"/{topic.name}".endswith("/mdp/pose"))
+
+    @property
+    def driven(self) -> list[Topic]:
+        """The odometry of each robot of our own fleet. Elsewhere, several may be of one robot."""
+        if len(self.estimates) > 1:
+            return sorted(topic for topic in self.routes if topic.type == ODOMETRY)
+        return [self.odometry] if self.odometry else []
 
     @property
     def steps(self) -> np.ndarray:

@@ -43,7 +43,7 @@ class BagWriter:
         self._failure: OSError | None = None
         self._lock = threading.Lock()
         self._closing = threading.Event()
-        self.flush()
+        self._flush()
         self._thread = threading.Thread(target=self._keep_flushing, daemon=True)
         self._thread.start()
 
@@ -75,7 +75,7 @@ class BagWriter:
             if messages:
                 self._file.add_chunk(messages)
 
-    def flush(self) -> None:
+    def _flush(self) -> None:
         self.write_queued()
         with self._lock:
             information = {"rosbag2_bagfile_information": self._metadata()}
@@ -98,8 +98,8 @@ class BagWriter:
     def _keep_flushing(self) -> None:
         try:
             while not self._closing.wait(FLUSH_SECONDS):
-                self.flush()
-            self.flush()
+                self._flush()
+            self._flush()
         except OSError as error:
             self._failure = error
 

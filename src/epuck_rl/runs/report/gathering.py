@@ -37,11 +37,13 @@ class Evidence:
     warnings: list[str] = field(default_factory=list)
 
 
-def story_of(experiment: Experiment, folder: RunFolder | None = None) -> Story:
-    """The story as it stands before the run or, with the run's folder, after it."""
+def story_of(
+    experiment: Experiment, folder: RunFolder | None = None, summary: Summary | None = None
+) -> Story:
+    """The story as it stands before the run or, with its folder and summary, after it."""
     story = Story(experiment.source.name, _lasting(experiment.settings))
     if folder:
-        story.episodes, story.sizes = _columns(folder.load_summary()), _sizes(folder)
+        story.episodes, story.sizes = _columns(summary or {}), _sizes(folder)
     if experiment.source.kind == "learning":
         _tell_of_learning(experiment, story, folder)  # type: ignore[arg-type]
     experiment.tell(story, folder)
@@ -84,7 +86,7 @@ def gather(path: Path) -> Evidence:
     if (path / STORY_FILE).exists() and (path / "summary.json").exists():
         story = Story.load(path / STORY_FILE)
         if _sizes(folder).items() <= story.sizes.items():
-            return finished(folder, story)
+            return finished(folder, story, folder.load_summary())
     if not _sizes(folder):
         raise InputError(f"{path}: the run ended before it had recorded or saved anything")
     evidence = _from_bag(path) if folder.bag.is_dir() else _from_checkpoint(folder)
@@ -92,8 +94,8 @@ def gather(path: Path) -> Evidence:
     return evidence
 
 
-def finished(folder: RunFolder, story: Story) -> Evidence:
-    evidence = Evidence(folder.path, story, folder.load_summary())
+def finished(folder: RunFolder, story: Story, summary: Summary) -> Evidence:
+    evidence = Evidence(folder.path, story, summary)
     if folder.bag.is_dir():
         try:
             evidence.survey = Survey(folder.bag)

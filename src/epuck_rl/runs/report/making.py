@@ -31,11 +31,12 @@ FACTS = {
 }
 
 
-def write_report(folder: RunFolder, experiment: Experiment) -> None:
+def write_report(folder: RunFolder, experiment: Experiment, summary: Summary | None = None) -> None:
     """Add report.html and learning.png to a folder that has its summary and a closed bag."""
-    story = story_of(experiment, folder)
+    summary = summary or folder.load_summary()
+    story = story_of(experiment, folder, summary)
     story.save(folder.path / STORY_FILE)
-    evidence = finished(folder, story)
+    evidence = finished(folder, story, summary)
     motion = Motion.of(evidence.survey, story)
     _page(evidence, motion).write(folder.path / "report.html")
     write_picture(folder.path / "learning.png", story, motion)
@@ -80,10 +81,11 @@ def _result(evidence: Evidence) -> Summary:
         result["warnings"] += [f"{damage}." for damage in survey.findings.damage]
         if not survey.timings:
             result["warnings"].append("The bag has no messages.")
+        metres = sum(survey.routes[topic].metres for topic in survey.driven)
         result |= {
-            "distance_m": round(survey.routes[odometry].metres, 3) if odometry else None,
+            "distance_m": round(metres, 3) if odometry else None,
             "duration_s": survey.seconds,
-            "odometry_topic": odometry and odometry.name,
+            "odometry_topics": [topic.name for topic in survey.driven],
             "odometry_duration_s": survey.routes[odometry].seconds if odometry else None,
             "messages": sum(row["messages"] for row in topics),
             "topics": topics,

@@ -77,8 +77,7 @@ class Motion:
         def poses(topic: Topic) -> Poses:
             return Poses.of(topic.name, survey.routes[topic], survey.start)
 
-        estimates = sorted(t for t in survey.routes if f"/{t.name}".endswith("/mdp/pose"))
-        if estimates:
+        if estimates := survey.estimates:
             robots = [poses(topic) for topic in estimates[:MAX_REPLAYED_ROBOTS]]
             alone = len(estimates) == 1 and main not in estimates
             return cls(
