@@ -65,3 +65,8 @@ def test_written_text_is_no_formula_and_numbers_stay_numbers(tmp_path):
     with (tmp_path / "t.csv").open(newline="") as file:
         rows = list(csv.reader(file))
     assert rows == [["'=a", "b"], ["'@SUM(1)", "-1.5"], ["' -2+3", "-4"], ["a,\nb", "0"]]
+
+
+def test_labels_are_the_same_however_they_were_saved(read):
+    table = read("name;x\n7.0;1\n7,00;1\n7.10;1\ne\N{COMBINING ACUTE ACCENT};1\n```\n")
+    assert table.labels("name") == ["7", "7", "7.10", "\xe9"]

@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,8 @@ MAX_TITLE_ROWS = 100
 SEPARATORS = ",;\t|"
 
 _UNIT = re.compile(r"[(\[].*")
-_RULE = re.compile(r"[-=_:*\s]*")
+_RULE = re.compile(r"[-=_:*`\s]*")
+_NEEDLESS_DECIMALS = re.compile(r"^(-?\d+)[.,]00?$")
 # By decimal mark: a number that can be read with it. The other mark then groups thousands.
 _NUMBER = {
     mark: re.compile(
@@ -54,6 +56,11 @@ class Table:
         if "" in cells:
             raise self.error(cells.index(""), f"{name} is empty")
         return cells
+
+    def labels(self, name: str) -> list[str]:
+        """A column of names, which may be empty. A spreadsheet's 7.0 is the name 7."""
+        plain = {cell: _NEEDLESS_DECIMALS.sub(r"\1", cell) for cell in set(self.columns[name])}
+        return [plain[cell] for cell in self.columns[name]]
 
     def numbers(self, name: str) -> np.ndarray:
         """A column of finite numbers, written with a decimal point or a decimal comma."""
@@ -115,7 +122,7 @@ def read_table(
     Names are lower case with underscores: `Due Time (s)` heads the column `due_time`. The header is
     the first row that has every required name. Empty rows, rules and `#` comments are passed over.
     """
-    file = io.StringIO(read_text(path, MAX_BYTES))
+    file = io.StringIO(unicodedata.normalize("NFC", read_text(path, MAX_BYTES)))
     try:
         separator, skipped, header = _find_header(file, path, required, aliases or {})
         for name in (*required, *optional):

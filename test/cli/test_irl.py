@@ -104,7 +104,7 @@ def test_an_epuck_drives_a_learned_reward_and_its_bag_teaches_the_same(cli):
     assert run["returns"][-1] == pytest.approx(run["optimal_return"])
     assert run["collisions"] == 0
 
-    over_ros("evaluate", "run", "--episodes", 3, "--out", "shown")
+    over_ros("evaluate", "run", "--episodes", 3, "--processes", "one", "--out", "shown")
     for name, options in {"grid": (), "task": ("--task", ROOM)}.items():
         assert cli("irl", "fit", "shown", *options, "--out", name, "--json")["demonstrations"] == 3
         solved = cli("solve", ROOM, "--set", f"learned_reward={name}", "--json")

@@ -87,7 +87,7 @@ def rows_by_demo(table: Table) -> dict[str, np.ndarray]:
     """Each demonstration's entries. A name may stand on its first row only, as in merged cells."""
     groups: dict[str, list[int]] = {}
     name = ""
-    for index, cell in enumerate(table.columns["demo"]):
+    for index, cell in enumerate(table.labels("demo")):
         if not (name := cell or name):
             raise table.error(index, "demo is empty")
         groups.setdefault(name, []).append(index)
@@ -120,11 +120,12 @@ def read_csv(path: Path) -> list[Demonstration]:
         cause = "z is empty, though other rows have one; 2D and 3D points cannot be mixed"
         raise table.error(table.columns["z"].index(""), cause)
     points = np.column_stack([table.numbers(a) for a in AXES if a != "z" or a in table])
-    times = times_in(table)
+    times, timed = times_in(table), "t" in table or "sample" in table
+    targets = table.labels("target") if "target" in table else []
     demonstrations = []
     for name, rows in rows_by_demo(table).items():
-        clock, target = clock_of(table, rows, times), _target(table, rows)
-        if "t" not in table and "sample" not in table:
+        clock, target = clock_of(table, rows, times), _target(table, targets, rows)
+        if not timed:
             clock = np.arange(len(rows))
         try:
             demonstrations.append(Demonstration.checked(name, points[rows], clock, target))
@@ -133,10 +134,9 @@ def read_csv(path: Path) -> list[Demonstration]:
     return demonstrations
 
 
-def _target(table: Table, rows: np.ndarray) -> str:
-    if "target" not in table:
+def _target(table: Table, cells: list[str], rows: np.ndarray) -> str:
+    if not cells:
         return ""
-    cells = table.columns["target"]
     named = [row for row in rows.tolist() if cells[row]]
     if not named:
         raise table.error(rows[0], "target is empty, though other demos have one")

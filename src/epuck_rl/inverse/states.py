@@ -10,8 +10,8 @@ from epuck_rl.inverse.causal import NO_GOAL, CausalLikelihood, Episode
 from epuck_rl.inverse.prior import Progress, most_probable, unreported
 from epuck_rl.learning.mdp import Mdp
 
-# Before the likelihood speaks, a state's cost is log-normal about one of these.
-VISITED, UNVISITED, SPREAD = 0.5, 4.0, 1.0
+# Before the likelihood speaks, a state's cost is log-normal: about VISITED, or more if it was not.
+VISITED, SPREAD, LEAST_NOVELTY = 0.5, 1.0, 0.03
 LEAST_COST, MOST_COST = 0.01, 100.0
 
 
@@ -20,8 +20,12 @@ def fit_states(
 ) -> np.ndarray:
     """The most probable reward, always negative, of entering each state."""
     likelihood = CausalLikelihood(mdp, episodes)
-    usual = np.full(mdp.states, UNVISITED)
-    usual[np.concatenate([episode.states for episode in episodes])] = VISITED
+    visitors = np.bincount(
+        np.concatenate([np.unique(e.states) for e in episodes]), None, mdp.states
+    )
+    # How often an episode went where no other did tells how surely the rest is being avoided.
+    novelty = (visitors == 1).sum() / visitors.sum() if len(episodes) > 1 else 0.0
+    usual = np.where(visitors, VISITED, VISITED - np.log(max(novelty, LEAST_NOVELTY)))
 
     def costs_for(noise: np.ndarray) -> np.ndarray:
         return LEAST_COST + 1 / (np.exp(-SPREAD * noise) / usual + 1 / MOST_COST)

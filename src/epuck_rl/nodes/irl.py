@@ -51,7 +51,7 @@ class IrlNode(Node):
         predictor = self.model.predictor
         self.follower = predictor and Follower(predictor, self.settings.pause)
         self.position: tuple[float, ...] | None = None
-        self.header, self.moved = Header(frame_id="map"), False
+        self.header, self.moved = Header(), False
 
         self.paths = self.create_publisher(nav_msgs.msg.Path, "irl/path", LATEST)
         self.create_subscription(PoseStamped, "goal_pose", self.on_goal, RELIABLE)
@@ -112,7 +112,7 @@ class IrlNode(Node):
 
     @property
     def frame(self) -> str:
-        return self.settings.frame or self.header.frame_id
+        return self.settings.frame or self.header.frame_id or "map"
 
     def publish_path(self, start: tuple[float, ...], goal: tuple[float, ...]) -> None:
         points = self.model.plan(start, goal)

@@ -44,7 +44,7 @@ def fit_on_grid(paths: Sequence[Path], settings: FitRun, progress: Progress) -> 
         summary["held_out"] = {"demonstrations": len(held_out), **figures, "prediction": curve}
     else:
         plans = [model.plan(*demo.points[[0, -1]]) for demo in demonstrations[:MAX_DRAWN_PLANS]]
-    progress(1, 1)
+    progress(fits * settings.iterations, fits * settings.iterations)
     with output_folder(settings.out, summary, settings) as folder:
         model.save(folder)
         grid_page(model, demonstrations, plans, summary).write(folder / "report.html")

@@ -31,6 +31,7 @@ from epuck_rl.inverse.states import (
     likeliest_outcomes,
     score_states,
 )
+from epuck_rl.learning.mdp import Mdp
 from epuck_rl.runs.atlas import Atlas
 from epuck_rl.runs.experiment import load_experiment
 from epuck_rl.runs.from_bag import transitions_in
@@ -50,7 +51,7 @@ def fit_on_task(paths: Sequence[Path], settings: FitRun, progress: Progress) -> 
     reader = EpisodeReader(settings)
     episodes = [episode for path in paths for episode in reader.read(path)]
 
-    def learned(episodes: Sequence[Episode]) -> tuple[Any, np.ndarray]:
+    def learned(episodes: Sequence[Episode]) -> tuple[Mdp, np.ndarray]:
         mdp = reader.mdp
         mdp = estimated_mdp(mdp, episodes) if settings.transitions == "estimated" else mdp
         return mdp, fit_states(mdp, episodes, settings.iterations, progress)
@@ -67,7 +68,7 @@ def fit_on_task(paths: Sequence[Path], settings: FitRun, progress: Progress) -> 
     if held_out:
         figures = score_states(*learned(training), held_out)
         summary["held_out"] = {"demonstrations": len(held_out), **figures}
-    progress(1, 1)
+    progress(settings.iterations, settings.iterations)
     model = StateRewards(rewards, reader.positions, likeliest_outcomes(mdp))
     with output_folder(settings.out, summary, settings) as folder:
         model.save(folder)
@@ -131,14 +132,14 @@ class EpisodeReader:
         mdp, numbers, times = self.mdp, table.numbers("state"), times_in(table)
         for row in np.flatnonzero(~np.isin(numbers, np.arange(mdp.states)))[:1]:
             raise table.error(row, f"state is not one of 0 to {mdp.states - 1}")
-        episodes = []
+        episodes, cells = [], table.labels("action") if "action" in table else []
         for name, rows in rows_by_demo(table).items():
             rows = rows[np.argsort(clock_of(table, rows, times), kind="stable")]
             states, actions = numbers[rows].astype(int).tolist(), None
-            if "action" in table:
-                decided = rows if table.columns["action"][rows[-1]] else rows[:-1]
+            if cells:
+                decided = rows if cells[rows[-1]] else rows[:-1]
                 actions = [
-                    self._action(table, *pair) for pair in zip(decided, states, strict=False)
+                    self._action(table, cells, *pair) for pair in zip(decided, states, strict=False)
                 ]
                 if len(actions) == len(states):
                     states.append(self.successors[states[-1], actions[-1]])
@@ -149,8 +150,8 @@ class EpisodeReader:
                 episodes.append(episode_of(mdp, states, actions))
         return episodes
 
-    def _action(self, table: Table, row: int, state: int) -> int:
-        cell, names = table.columns["action"][row], self.task.actions
+    def _action(self, table: Table, cells: list[str], row: int, state: int) -> int:
+        cell, names = cells[row], self.task.actions
         legal = {
             word: action
             for action in np.flatnonzero(self.mdp.legal[state]).tolist()

@@ -74,7 +74,7 @@ def task_page(
     with section.chart("rewards", "The best reward at each place", "", "", height=4.2) as axes:
         draw_map(axes, atlas)
         costs = -atlas.by_stop(model.rewards).max(axis=1)
-        draw_cells(axes, atlas, costs, COST, cmap="viridis_r", norm=LogNorm())
+        draw_cells(axes, atlas, costs, COST, cmap="viridis_r")
     shown = [model.positions[walk] for walk in walks[-MAX_LINES:]]
     ends = {(*path[0], *path[-1]) for path in shown[-MAX_PLANS:]}
     with section.chart("paths", "Paths", "", "", height=4.2) as axes:
