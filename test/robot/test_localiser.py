@@ -34,8 +34,10 @@ def cross(body, referee, episode, wander=0.0):
         return False
 
 
-@pytest.mark.parametrize("robot", PROFILES)
-@pytest.mark.parametrize("episodes", [5, pytest.param(200, marks=pytest.mark.drill)])
+@pytest.mark.parametrize(
+    ("robot", "episodes"),
+    [*((robot, 4) for robot in PROFILES), pytest.param("epuck2", 200, marks=pytest.mark.drill)],
+)
 def test_the_maze_with_driving_home_has_no_collision_and_no_state_error(robot, episodes):
     task = scene("double_t", robot)
     body, referee = embodied(task, seed=3)

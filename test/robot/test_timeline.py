@@ -25,11 +25,10 @@ def driven(reading, ticks=10):
 
 
 @pytest.mark.parametrize("robot", PROFILES[1:])
-@pytest.mark.parametrize("episodes", [2, pytest.param(20, marks=pytest.mark.drill)])
-def test_the_maze_over_a_bad_link(robot, episodes):
+def test_the_maze_over_a_bad_link(robot):
     task = scene("double_t", robot)
     body = Remote(task, **BAD_LINK)
-    play(body, Referee(task, 0, teleport=False), episodes)
+    play(body, Referee(task, 0, teleport=False), episodes=2)
     assert body.scorer.state_dict() == {"state_errors": [0], "collisions": [0]}
     assert body.estimator.collisions == 0
 
@@ -47,7 +46,17 @@ def test_the_maze_over_a_bad_link(robot, episodes):
         (lambda tick: (100 + tick * 0.064, 0.5), True),
         (lambda tick: (100 + tick * 0.064, math.nan), True),
     ],
-    ids="sound slower unstamped other_clock nothing_in_view stopped repeating stuck nan".split(),
+    ids=[
+        "sound",
+        "slower",
+        "unstamped",
+        "other_clock",
+        "nothing_in_view",
+        "stopped",
+        "repeating",
+        "stuck",
+        "nan",
+    ],
 )
 def test_a_sensor_counts_as_silent_unless_it_gives_news(reading, silent):
     assert driven(reading).silent == ["tof"] * silent

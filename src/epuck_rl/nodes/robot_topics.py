@@ -42,7 +42,7 @@ class Commander:
         self.message = command_type(robot)()
         self.twist = getattr(self.message, "twist", self.message)
         self.publisher = node.create_publisher(type(self.message), topic, qos)
-        self.stamp = 0
+        self.run, self.stamp = node.run, 0
         self.guard = None
         if node.settings.backend == "robot":
             self.guard = GuardLink(node, robot, type(self.message), lambda: self._publish(*STOP))
@@ -62,7 +62,7 @@ class Commander:
         """Leave the robot standing."""
         if self.guard:
             self.guard.close()
-        else:
+        elif self.run.started:  # a run that was refused must send nothing to a stranger's robot
             self._publish(*STOP)
 
     def _publish(self, speed: float, turn: float) -> None:

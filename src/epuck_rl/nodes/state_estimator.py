@@ -39,9 +39,11 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
             self.live = LiveSensors(self, experiment.needs_light, self._moved)
         # A real robot is taken to stand at the start, unless there is no telling where that is.
         self.real = self.settings.backend == "robot"
+        if self.real:
+            self.estimator.localiser.expect_a_real_floor()
         anywhere = self.settings.resume or (experiment.scene.start is None and not self.robot_name)
         self.likely = [start] if self.real and anywhere and not outside else []
-        self.stamp = self.shown_at = 0
+        self.stamp = self.shown_at = self.answered = 0
         self.shown = -1
         self.tick = 0 if self.lock_step else None
         compile_for(experiment.scene, searching=bool(self.likely))
@@ -102,7 +104,9 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
             self.entropy_publisher.publish(Float64(data=estimator.entropy))
 
     def _outcome(self, outcome: Outcome) -> None:
-        self.waiting = self.takes_turns
+        if self.takes_turns and outcome.number <= self.answered:
+            return
+        self.answered, self.waiting = outcome.number, self.takes_turns
         self.send_observation(self.estimator.observe(outcome))
 
     def _request(self, request: Request) -> None:

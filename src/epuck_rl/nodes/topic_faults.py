@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-# These may use a robot's topics without being the robot.
+# These may use a robot's topics without being the robot; so may hidden nodes, such as `ros2 topic`.
 OURS = {"guard", "pilot", "braitenberg", "exercise", "recorder", "viewer", "rosbag2_recorder"}
 
 
@@ -17,11 +17,7 @@ def robot_ends(node: Node, topic: str, commands: bool = False) -> list[Any]:
     """The publishers of a sensor's topic, or the subscribers to the commands, other than ours."""
     ask = node.get_subscriptions_info_by_topic if commands else node.get_publishers_info_by_topic
     ends = ask(node.resolve_topic_name(topic))
-    return [
-        end
-        for end in ends
-        if end.node_name not in OURS and not end.node_name.startswith("_ros2cli")
-    ]
+    return [end for end in ends if end.node_name not in OURS and not end.node_name.startswith("_")]
 
 
 def sensor_fault(node: Node, topic: str, kind: type) -> str:

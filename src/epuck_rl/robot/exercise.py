@@ -40,6 +40,7 @@ class Exercise:
         self.scene, self.robot, self.start = scene, scene.robot, start
         self.estimator = Estimator(scene, start)
         self.estimator.localiser.doubt_wheels()
+        self.estimator.localiser.expect_a_real_floor()
         self.trusted = np.arange(len(self.robot.rays)) >= self.estimator.localiser.judges
         self.over = False
         self._job = Job(self._plan())

@@ -33,7 +33,7 @@ UNEASY = 0.6  # the most suspicion that something in the way can raise
 class Localiser:
     def __init__(self, scene: Scene, pose: Sequence[float]) -> None:
         self.robot, self.walls = scene.robot, scene.place.walls
-        wheels = self.robot.wheels
+        wheels, self.slip = self.robot.wheels, self.robot.slip
         self.mean = np.array([0, 0, 0, wheels.distance, wheels.turn, wheels.veer])
         self.covariance = np.zeros((6, 6))
         self.doubt_wheels(1.0 if wheels == Wheels() else 0.2)
@@ -75,6 +75,10 @@ class Localiser:
         self.covariance[:3] = self.covariance[:, :3] = 0
         self.covariance[:3, :3] = 1e-8 * np.eye(3) if covariance is None else covariance
 
+    def expect_a_real_floor(self) -> None:
+        """On which wheels slip, even if the profile is based on a simulated robot's."""
+        self.slip = max(self.slip, 1.0)
+
     def doubt_wheels(self, share: float = 1.0) -> None:
         """Be this unsure of the wheels, where 1 is as of a robot that was never measured."""
         self.covariance[3:] = self.covariance[:, 3:] = 0
@@ -85,7 +89,7 @@ class Localiser:
         """Follow a new odometry pose. Only its change counts, so it need not start at zero."""
         if self.odometry:
             change = between(self.odometry, odometry)
-            _predict(self.mean, self.covariance, *change, self.robot.radius, self.robot.slip)
+            _predict(self.mean, self.covariance, *change, self.robot.radius, self.slip)
         self.odometry = odometry
 
     def correct(self, ranges: np.ndarray, blur: float = 0.0) -> None:

@@ -12,7 +12,7 @@ from epuck_rl.records import Request, Status
 from epuck_rl.robot.driver import OFF_LINE, STOP, Command, Driver, Point, Sweep
 from epuck_rl.robot.estimator import SEARCHING
 from epuck_rl.robot.landmarks import viewpoint
-from epuck_rl.robot.localiser import SURE_REACH
+from epuck_rl.robot.localiser import SURE_REACH, UNEASY
 from epuck_rl.world.moves import TURNS, follow
 from epuck_rl.world.places import DIRECTIONS, SAFE_RADIUS
 from epuck_rl.world.poses import Pose
@@ -56,7 +56,8 @@ class Pilot:
         self.pose: Pose = (0.0, 0.0, 0.0)
         self.worry = WORRY
         self.looks = 0
-        self.doubt = 0.0
+        self.doubt = self._worst_doubt = 0.0
+        self.alone = isinstance(scene, Task)  # a robot in a fleet keeps to the cells that it holds
         self._job: Job | None = None
         self._check: Job | None = None  # interrupts the job, to find out where the robot is
 
@@ -77,6 +78,7 @@ class Pilot:
             "teleport": self._lead_in,
             "look": self._look,
         }
+        self._worst_doubt = 0.0
         self._job, self._check = Job(plans[request.kind](request)), None
 
     def step(
@@ -93,8 +95,10 @@ class Pilot:
             return (0.0, 0.0 if self.robot.lidar else SEARCH_SPIN * self.pace), None
         if doubt < WORRY / 2:
             self.worry = WORRY
-        elif doubt >= self.worry and not self._check:
-            self._check = Job(self._take_bearings())
+        else:
+            self._worst_doubt = max(self._worst_doubt, doubt)
+            if doubt >= self.worry and not self._check:
+                self._check = Job(self._take_bearings())
         if self._check and doubt < HOPELESS:
             command, status = self._check.step(pose, room_ahead, seconds)
             if not status:
@@ -104,6 +108,9 @@ class Pilot:
         command, status = self._job.step(pose, room_ahead, seconds) if doubt < 1 else (STOP, "lost")
         if status:
             self._job = None
+            # More doubt than an obstacle raises: the wall in its way may be one that is on the map.
+            if status != "arrived" and self.alone and self._worst_doubt > UNEASY:
+                status = "lost"
         return command, status
 
     def state_dict(self) -> dict[str, Any]:
@@ -118,8 +125,7 @@ class Pilot:
         here, heading, reach = self.pose[:2], self.pose[2], SURE_REACH * self.robot.reach
         if not self.robot.lidar and clearance(self.place.walls, here[0], here[1], reach) < reach:
             yield self._full_turn()
-        alone = isinstance(self.scene, Task)  # a robot in a fleet keeps to the cells that it holds
-        if alone and self.doubt >= ALARM and (there := viewpoint(self.scene, here)):
+        if self.alone and self.doubt >= ALARM and (there := viewpoint(self.scene, here)):
             yield self._drive([self.pose[:2], there])
             yield self._full_turn()
             yield self._drive([self.pose[:2], here], heading)
