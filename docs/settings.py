@@ -53,7 +53,7 @@ BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 def cells(field):
     bounds = [
-        f"{sign} {getattr(rule, name):g}"
+        f"{sign} {getattr(rule, name):{',' if isinstance(getattr(rule, name), int) else 'g'}}"
         for rule in field.metadata
         for name, sign in BOUNDS.items()
         if getattr(rule, name, None) is not None

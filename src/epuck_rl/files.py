@@ -1,6 +1,7 @@
 """Reading the user's text and YAML files, and writing files whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,6 +37,8 @@ def read_yaml(path: Path) -> dict[Any, Any]:
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    # Text pasted from a page comes with no-break spaces, and often with its fence.
+    text = re.sub(r"(?m)^```\w*[ \r]*$", "", text.replace("\N{NO-BREAK SPACE}", " "))
     try:
         _check_size(text, source)
         return yaml.load(text, _Loader)

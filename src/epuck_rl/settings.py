@@ -59,7 +59,9 @@ class Settings(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             cause = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] not in ("value_error", "missing"):
+            if problem["input"] is None:
+                cause = "no value is given"
+            elif problem["type"] not in ("value_error", "missing"):
                 cause += f", not {problem['input']!r:.60}"
             field = ".".join(str(part) for part in problem["loc"])
             parts = (source, field, cause[0].lower() + cause[1:])

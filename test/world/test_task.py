@@ -42,6 +42,7 @@ def test_a_built_in_task_scales_with_the_robot(task):
     [
         lambda text: text.replace("\n", "\r\n"),
         lambda text: f"\ufeff# My maze\n\n---\n{text}\n\n",
+        lambda text: f"```yaml\n{text}```\n".replace(" ", "\N{NO-BREAK SPACE}"),
         str.upper,
         str.lower,
         lambda text: text.replace("step_reward", "Step Reward"),
