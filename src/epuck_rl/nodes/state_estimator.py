@@ -62,7 +62,7 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
             self.listen(PoseWithCovarianceStamped, outside, self._outside_pose, RELIABLE)
 
     def ready(self) -> bool:
-        return not self.live or self.live.ready
+        return not (self.real and self.live) or self.live.ready  # a simulator waits for us
 
     def _heard(self, topic: str, stamp: int) -> None:
         self.stamp = stamp
