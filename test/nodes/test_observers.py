@@ -65,7 +65,8 @@ def run(tmp_path_factory):
 
     with hosted(out, episodes=4) as (host, viewer):
         host.spin()
-        (trail := viewer.trails[""]).update(with_odometry=True)
+        trail = viewer.trails[""]
+        wait_for(trail.transforms, lambda: trail.update(with_odometry=True))
         frames = trail.transforms(), trail.poses[-1], sensor_transforms(viewer)
         wait_for(look, viewer.refresh)
     return RunFolder(out), shown, frames

@@ -44,8 +44,8 @@ def test_the_mcap_library_seeks_by_its_index_and_accepts_its_checksums(tmp_path)
     record(tmp_path, MESSAGES, story=b"once upon a time")
     with (tmp_path / "bag_0.mcap").open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
-        late = reader.iter_messages(["/odom"], MESSAGES[40][0])
-        assert [(message.log_time, message.data) for *_, message in late] == MESSAGES[40:]
+        found = reader.iter_messages(["/odom"], reverse=True)
+        assert [(message.log_time, message.data) for *_, message in found] == MESSAGES[::-1]
         assert [item.data for item in reader.iter_attachments()] == [b"once upon a time"]
 
 
