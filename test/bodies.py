@@ -6,7 +6,7 @@ import numpy as np
 
 from epuck_rl import randomness
 from epuck_rl.records import Outcome
-from epuck_rl.robot.driver import STOP
+from epuck_rl.robot.foresight import RemotePilot
 from epuck_rl.robot.referee import Referee
 from epuck_rl.robot.timeline import Timeline
 from epuck_rl.simulators.base import SimulatorSettings
@@ -71,6 +71,7 @@ class Remote(Body):
                 self.sensors[topic], ray = (rays, every), rays.stop
         self.eyes = self.robot.light.topics if self.robot.light else []
         self.timeline = Timeline(self.robot, [*self.sensors, *self.eyes])
+        self.pilot, self.stamp = RemotePilot(task, seed), 0.0
         self.light = np.zeros(len(self.eyes))
         self.spoil_light = lambda light: light
 
@@ -102,11 +103,9 @@ class Remote(Body):
         def decide():
             self.timeline.feed(seen, self.light)
             seen.feel_collisions()
-            if self.timeline.silent:
-                return STOP
-            command, status = self.pilot.step(
-                seen.pose, seen.room_ahead, self.robot.period, seen.doubt
-            )
+            seconds, self.stamp = self.timeline.now - self.stamp, self.timeline.now
+            room = math.nan if self.timeline.silent else seen.room_ahead
+            command, status = self.pilot.step(seen.pose, room, seconds, seen.doubt)
             endings.extend(filter(None, [status]))
             return command
 

@@ -54,8 +54,8 @@ def test_it_learns_the_maze_in_each_dialect_over_a_bad_link(tmp_path):
         for robot, run in runs.items():
             result = robot.result_of(run)
             assert result["greedy_return"] == result["optimal_return"] == 5
-            assert (result["collisions"], result["steps_taken"]) == (0, 8)
             assert robot.score() == {"state_errors": 0, "collisions": 0}
+            assert (result["collisions"], result["steps_taken"]) == (0, 8)
 
 
 @drill

@@ -33,6 +33,14 @@ def test_the_maze_over_a_bad_link(robot):
     assert body.estimator.collisions == 0
 
 
+def test_the_pilot_finds_out_a_long_delay_and_steers_ahead_of_it():
+    task = scene("double_t", "epuck2")
+    body = Remote(task, **BAD_LINK | {"delay": 0.25})
+    play(body, Referee(task, 0, teleport=False), episodes=2)
+    assert body.pilot.foresight.periods_late * task.robot.period == pytest.approx(0.5, abs=0.07)
+    assert body.scorer.state_dict() == {"state_errors": [0], "collisions": [0]}
+
+
 @pytest.mark.parametrize(
     ("reading", "silent"),
     [

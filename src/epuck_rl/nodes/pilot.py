@@ -12,6 +12,7 @@ from epuck_rl.nodes.robot_topics import Commander
 from epuck_rl.nodes.turns import take_requests
 from epuck_rl.records import Outcome, Request
 from epuck_rl.robot.driver import STOP
+from epuck_rl.robot.foresight import RemotePilot
 from epuck_rl.robot.pilot import Pilot
 from epuck_rl.runs.robots import RobotExperiment
 from epuck_rl.world.poses import Pose
@@ -23,7 +24,8 @@ class PilotNode(RunNode[RobotExperiment]):
     def __init__(self, run: Run[RobotExperiment], address: str) -> None:
         super().__init__(run, address)
         experiment, robot = self.experiment, self.experiment.robot
-        self.pilot = Pilot(experiment.scene, self.settings.seed, experiment.pace(self.robot_name))
+        kind = RemotePilot if self.settings.backend == "robot" else Pilot
+        self.pilot = kind(experiment.scene, self.settings.seed, experiment.pace(self.robot_name))
         self.pilot.compile()
         self.lock_step = experiment.lock_step
         self.takes_turns = self.waiting = self.lock_step and experiment.takes_turns
@@ -68,11 +70,8 @@ class PilotNode(RunNode[RobotExperiment]):
         if self.lock_step:
             self.tick = self.pose_stamp
         else:  # a gap in the readings is no time spent on the request
-            seconds = min(max((self.pose_stamp - self.stamp) / 1e9, 0), 2 * period)
+            seconds = min(max((self.pose_stamp - self.stamp) / 1e9, 0), 4 * period)
         self.stamp, self.heard_at = self.pose_stamp, time.monotonic()
-        if math.isnan(self.room_ahead):  # a sensor is silent
-            self.commander.send(self.stamp, *STOP)
-            return
         command, status = self.pilot.step(self.pose, self.room_ahead, seconds, self.doubt)
         # Where turns are taken, the next request answers this tick, and the robot stands.
         self.waiting = bool(status) and self.takes_turns

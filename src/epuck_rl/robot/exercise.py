@@ -8,6 +8,7 @@ import numpy as np
 from epuck_rl.errors import RunError
 from epuck_rl.robot.driver import Command, Driver, Sweep
 from epuck_rl.robot.estimator import Estimator
+from epuck_rl.robot.foresight import Foresight
 from epuck_rl.robot.landmarks import DIRECTIONS, view_from
 from epuck_rl.robot.localiser import DISTANCE_SCALE
 from epuck_rl.robot.pilot import Job, Plan
@@ -43,7 +44,7 @@ class Exercise:
         self.estimator.localiser.expect_a_real_floor()
         self.trusted = np.arange(len(self.robot.rays)) >= self.estimator.localiser.judges
         self.over = False
-        self._job = Job(self._plan())
+        self._job, self._foresight = Job(self._plan()), Foresight(self.robot)
         groups = [group for group in self.robot.sensors if group is not self.robot.rangers[-1]]
         self._samples: dict[str, list[Any]] = {t: [] for group in groups for t in group.topics}
 
@@ -58,9 +59,11 @@ class Exercise:
         readings = [*seen.ranges[~self.trusted].tolist(), *seen.light.tolist()]
         x, y, heading = seen.pose
         for (topic, samples), reading in zip(self._samples.items(), readings, strict=True):
-            if not math.isnan(reading):
+            if isinstance(self._job.driver, Sweep) and not math.isnan(reading):
                 samples.append((x, y, heading - timeline.turned_since(topic), reading))
-        command, status = self._job.step(seen.pose, seen.room_ahead, seconds)
+        ahead = self._foresight.ahead(seen.pose, seen.room_ahead, seconds)
+        command, status = self._job.step(*ahead, seconds)
+        self._foresight.note(command)
         if status not in (None, "arrived"):
             raise RunError(f"the robot could not finish its drive ({status}); clear its way")
         self.over = bool(status)
@@ -156,7 +159,7 @@ class Exercise:
             place.route(place.nearest(self.start), end, set())
             for end in (*(place.nearest(lamp) for lamp in lamps[:1]), far_end)
         ]
-        way = place.xy[routes[0][:-1] if len(lamps) and len(routes[0]) > 3 else routes[-1]]
+        way = place.xy[routes[0][:-2] if len(lamps) and len(routes[0]) > 3 else routes[-1]]
         lengths = np.hypot(*np.diff(way, axis=0).T).cumsum()
         return way[: 1 + max(int((lengths <= FARTHEST * self.robot.radius).sum()), 1)].tolist()
 

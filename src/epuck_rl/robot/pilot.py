@@ -87,9 +87,10 @@ class Pilot:
         """The command for this tick; and once, when the request is over, its status.
 
         `doubt` is the estimator's. If looking around cannot keep it under 1, the robot is lost.
+        While the room ahead is NaN, a sensor is silent, and the robot waits.
         """
         self.pose, self.doubt = pose, doubt
-        if not self._job:
+        if not self._job or math.isnan(room_ahead):
             return STOP, None
         if doubt == SEARCHING:
             return (0.0, 0.0 if self.robot.lidar else SEARCH_SPIN * self.pace), None
