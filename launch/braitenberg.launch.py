@@ -1,10 +1,10 @@
 """A Braitenberg vehicle, in real time. Add `-s` to the launch command to list the arguments."""
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
 
 from epuck_rl.launch_description import describe
 from epuck_rl.robot.braitenberg import VehicleSettings
-from launch import LaunchDescription
 
 # One long episode, so that there is time to move the lamp and to change parameters.
 WATCHABLE = {

@@ -57,3 +57,14 @@ def test_parameters_and_the_lamp_change_while_it_runs(out, how):
         settles(0.8, 1.1)
         assert change(vehicle="2a", avoid_walls=True) == []
         settles(0, 0.1)
+
+
+@pytest.mark.drill
+def test_it_drives_a_robot_that_is_not_our_simulator(out):
+    given = ("braitenberg_4", "--robot=epuck2", "--start=1,6,0", "--namespace=real_vehicle")
+    with started("emulate", *given, "--set=delay=0.05"), visiting() as visitor:
+        visitor.wait_for(lambda: visitor.node.count_publishers("real_vehicle/odom"))
+        run = ("--backend=robot", "--episodes=1", "--set=seconds=6", "--out", out)
+        summary = result_of("run", *given, *run)
+    assert 0.15 < summary["last_light"][0] < 0.4  # it started at 0.1
+    assert summary["collisions"] is None

@@ -1,7 +1,9 @@
+import time
+
 import gymnasium
 import numpy as np
 import pytest
-from commands import result_of
+from commands import result_of, started, visiting
 from gymnasium.utils.env_checker import check_env
 
 from epuck_rl import InputError
@@ -51,3 +53,17 @@ def test_a_paced_robot_drives_home_and_is_recorded(out):
         steps = play(env, [1, 0, 0, 1])
     assert [step[1] for step in steps if len(step) == 5] == [0, 5, 0, 3]
     assert result_of("report", out / "bag", "--out", out.parent / "page")["returns"] == [5, 3]
+
+
+@pytest.mark.drill
+def test_a_real_robot_waits_while_the_program_is_busy():
+    emulating = started("emulate", "double_t", "--robot=epuck2", "--namespace=real_env")
+    with emulating, visiting() as visitor:
+        visitor.wait_for(lambda: visitor.node.count_publishers("real_env/odom"))
+        with make("DoubleT-v0", backend="robot", robot="epuck2", namespace="real_env") as env:
+            env.reset()
+            env.step(1)
+            busy_until = time.monotonic() + 4
+            while time.monotonic() < busy_until:
+                sum(range(10_000))
+            assert env.step(0)[1:3] == (5, True)

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from commands import experiment
 
 from epuck_rl import InputError, randomness
 from epuck_rl.robot.braitenberg import Vehicle, VehicleSettings
-from epuck_rl.runs.experiment import load_experiment
-from epuck_rl.runs.settings import RunSettings
 from epuck_rl.simulators.backends import make_simulator
 from epuck_rl.world.profiles import built_in_profiles, load_profile
 
@@ -31,16 +30,18 @@ class Track(NamedTuple):
 
 @functools.cache
 def arena(robot):
-    return load_experiment(RunSettings(task="braitenberg_4", robot=robot))
+    return experiment("braitenberg_4", robot=robot)
 
 
 def drive(simulator, vehicle, seconds):
+    """`seconds` are at the motors' top speed; a robot that keeps below it gets longer."""
     robot, rows = vehicle.robot, []
+    seconds *= robot.max_speed / vehicle.top_speed
     ranges, light, pose = simulator.ranges[0], simulator.light[0], simulator.poses[0]
     for _ in range(round(seconds / robot.period)):
         simulator.step()
         simulator.commands[0] = command = vehicle.step(ranges, light)
-        rows.append((*pose.tolist(), command[0] / robot.max_speed, vehicle.content))
+        rows.append((*pose.tolist(), command[0] / vehicle.top_speed, vehicle.content))
     x, y, heading, speed, content = np.transpose(rows)
     way = complex(*simulator.lamps[0, :2]) - (x + 1j * y)
     off = np.abs(np.angle(way * np.exp(-1j * heading), deg=True))
@@ -66,7 +67,7 @@ def test_2a_flees_and_is_fastest_near_the_lamp(robot):
     for track in tracks(robot, "2a"):
         assert track.distance[-1] > 5.5  # the walls are 6.5 away
         assert track.distance.min() > 0.3
-        assert track.off[-1] > 90
+        assert track.off[-1] > 60  # a wall may halt it side-on
         if track.distance.min() < 2:
             assert track.speed[track.distance < 2].mean() > track.speed[track.distance > 5].mean()
 
@@ -139,6 +140,16 @@ def test_avoiding_walls_keeps_a_vehicle_going_where_it_would_halt(robot):
     for avoid_walls in (False, True):
         for outing in outings(robot, starts=5, vehicle="3b", avoid_walls=avoid_walls):
             assert (drive(*outing, 60).speed[-300:].mean() > 0.2) == avoid_walls
+
+
+def test_4_finds_its_way_round_blocks_without_touching_them():
+    place = experiment("lamp_among_obstacles").source.body["place"]
+    world, stream = experiment("braitenberg_4", place=place), randomness.stream(1, "starts")
+    for seed in range(10):
+        start = world.scene.draw_start(stream)
+        simulator = make_simulator("embedded", world.scene, [start], world.simulation, seed)
+        vehicle = Vehicle(world.robot, VehicleSettings(avoid_walls=True))
+        assert drive(simulator, vehicle, 60).content[-1]
 
 
 def test_no_reading_gives_a_command_beyond_the_motors():

@@ -47,7 +47,7 @@ class TaskEnvironment:
         self.sensing = self.settings.observation == "sensors"
         self.copies = self._copies_of(_experiment(given, self.sensing), count)
         self.task = self.copies.task
-        self._begun = False
+        self._masks, self._begun = self.task.legal.view(np.int8), False
 
     def spaces(self) -> tuple[spaces.Space, spaces.Space]:
         """One copy's observations and actions."""

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from epuck_rl import randomness
+from epuck_rl.learning.compiled import kernel
 from epuck_rl.learning.episodes import World, draw_start, draw_step
 from epuck_rl.robot.estimator import sensor_count
 from epuck_rl.robot.referee import Lost, Referee
@@ -59,21 +59,22 @@ class ModelCopies(Copies):
         lenient = copy.copy(task)
         lenient.legal = task.legal | task.legal.any(1, keepdims=True)
         phases = task.rewards.phases
-        self._worlds = [World.of(build_mdp(lenient, phase)) for phase in phases]
-        self._until = [*(phase.first_episode for phase in phases[1:]), 2**62]
-        self._lengths = np.zeros(count, np.int64)
+        ends = [*(phase.first_episode for phase in phases[1:]), 2**62]
+        self._stream, lengths = randomness.stream(0, "episodes"), np.zeros(count, np.int64)
+        ending = (self.rewards, self.terminated, self.truncated)
+        shared = (task.max_steps, self._stream, self.episodes, self.states, lengths, *ending)
+        # The world goes unpacked, since numba takes longer over a tuple than over a whole step.
+        self._phases = [
+            (phase.first_episode, end, *shared, *World.of(build_mdp(lenient, phase)))
+            for phase, end in zip(phases, ends, strict=True)
+        ]
 
     def restart(self, seed: int) -> None:
-        self.episodes[:], self._stream = -1, randomness.stream(seed, "episodes")
+        self.episodes[:], self._stream[:] = -1, randomness.stream(seed, "episodes")
 
     def step(self, actions: np.ndarray) -> None:
-        self.episodes += actions == BEGIN
-        results = (self.states, self._lengths, self.rewards, self.terminated, self.truncated)
-        first = 0
-        for world, until in zip(self._worlds, self._until, strict=True):
-            phase = (world, first, until, self.task.max_steps)
-            _step_all(*phase, self._stream, self.episodes, actions, *results)
-            first = until
+        for phase in self._phases:
+            _step_all(actions, *phase)
 
     def pose(self, number: int) -> Pose:
         moves, place, state = self.task.moves, self.task.place, self.states[number]
@@ -81,22 +82,25 @@ class ModelCopies(Copies):
         return *place.xy[moves.stop[state]], place.bearing(moves.facing[state])
 
 
-@njit(cache=True)
+@kernel
 def _step_all(
-    world: World,
+    actions: np.ndarray,
     first_episode: int,
     until_episode: int,
     max_steps: int,
     stream: np.ndarray,
     episodes: np.ndarray,
-    actions: np.ndarray,
     states: np.ndarray,
     lengths: np.ndarray,
     rewards: np.ndarray,
     terminated: np.ndarray,
     truncated: np.ndarray,
+    *parts: Any,
 ) -> None:
+    """Step the copies whose episodes lie in one phase. The first phase counts all episodes."""
+    world = World(*parts)
     for k in range(len(actions)):
+        episodes[k] += actions[k] == BEGIN and first_episode == 0
         if not first_episode <= episodes[k] < until_episode:
             continue
         if actions[k] == BEGIN:

@@ -47,5 +47,5 @@ class RobotEnv(TaskEnvironment, gymnasium.Env):
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         state = self.copies.states.item()
-        info = {"state": state, "action_mask": self.task.legal[state].astype(np.int8)}
+        info = {"state": state, "action_mask": self._masks[state].copy()}
         return self.copies.sensors[0].copy() if self.sensing else state, info

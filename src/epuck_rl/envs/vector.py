@@ -55,7 +55,7 @@ class RobotVectorEnv(TaskEnvironment, VectorEnv):
         states = self.copies.states
         info = {
             "state": states.copy(),
-            "action_mask": self.task.legal.take(states, 0).view(np.int8),
+            "action_mask": self._masks.take(states, 0),
         }
         info |= {f"_{key}": np.ones(self.num_envs, bool) for key in info}
         return (self.copies.sensors if self.sensing else states).copy(), info

@@ -32,6 +32,7 @@ DIM = 0.02  # twice the noise of a sensor in the dark
 URGE = 6.0  # vehicle 4's speed for each unit of response that it lacks
 # Gaps to a wall, in robot radii: where braking begins, and where it is complete.
 WARY, HALT = 1.5, 0.7
+REACTION_SECONDS = 0.3  # it drives no farther in this time than its shortest sensor sees
 
 
 class VehicleSettings(Settings):
@@ -62,6 +63,7 @@ class Vehicle:
         if ahead.min() < 0.1:
             raise InputError(f"robot: {robot.name} needs light sensors to its front left and right")
         self._eyes = sides / ahead[:, None]
+        self.top_speed = min(robot.max_speed, robot.rays[:, FARTHEST].min() / REACTION_SECONDS)
         self.brightest = 0.0
         self._swerve = 0.0
         # Compile now, before the robot moves.
@@ -81,13 +83,16 @@ class Vehicle:
         left_eye, right_eye, self.brightest = _look(light, self._eyes)
         left, right = self._wheels(response(left_eye), response(right_eye))
         drive, steer = (left + right) / 2, (right - left) / 2
-        nearness, side = _feel(ranges, self.robot.rays, self.robot.radius, math.copysign(1, drive))
+        way = math.copysign(1, drive)
+        nearness, side, to_left, to_right = _feel(ranges, self.robot.rays, self.robot.radius, way)
+        # A corner can hide between two sensors, so never turn towards a wall alongside.
+        steer *= 1 - (to_left if steer > 0 else to_right)
         # Keep to one way round until the wall is cleared, or a corner would trap the vehicle.
         self._swerve = (self._swerve or -side) if nearness else 0.0
         if self.settings.avoid_walls:
-            steer += nearness * (self._swerve * drive - steer)
+            steer += nearness * (self._swerve * abs(drive) - steer)
         drive *= 1 - nearness
-        top = self.robot.max_speed / max(abs(drive) + abs(steer), 1)
+        top = self.top_speed / max(abs(drive) + abs(steer), 1)
         return top * drive, top * steer * 2 / self.robot.axle
 
     def _wheels(self, left_eye: float, right_eye: float) -> tuple[float, float]:
@@ -120,14 +125,24 @@ def _look(light: np.ndarray, eyes: np.ndarray) -> tuple[float, float, float]:
 
 
 @njit(cache=True)
-def _feel(ranges: np.ndarray, rays: np.ndarray, radius: float, way: float) -> tuple[float, float]:
-    """How near, from 0 to 1, a wall is ahead (`way` 1) or behind (-1), and its side: 1 is left."""
-    gap, side = WARY, 0.0
+def _feel(
+    ranges: np.ndarray, rays: np.ndarray, radius: float, way: float
+) -> tuple[float, float, float, float]:
+    """How near walls are, from 0 to 1, for a vehicle that drives ahead (`way` 1) or back (-1).
+
+    Returns the nearness in its way, that wall's side (1 is left), and the nearness on each side.
+    """
+    in_the_way = side = left = right = 0.0
     for ray in range(len(rays)):
         if 0 < ranges[ray] < rays[ray, FARTHEST]:
-            x = rays[ray, X] + ranges[ray] * rays[ray, COS]
-            y = rays[ray, Y] + ranges[ray] * rays[ray, SIN]
+            x = way * (rays[ray, X] + ranges[ray] * rays[ray, COS])
+            y = way * (rays[ray, Y] + ranges[ray] * rays[ray, SIN])
             distance = math.hypot(x, y)
-            if way * x > 0.3 * distance and distance / radius - 1 < gap:
-                gap, side = distance / radius - 1, math.copysign(1, y)
-    return min((WARY - gap) / (WARY - HALT), 1.0), side
+            nearness = min((WARY + 1 - distance / radius) / (WARY - HALT), 1.0)
+            if x > 0.3 * distance and nearness > in_the_way:
+                in_the_way, side = nearness, math.copysign(1, y)
+            if abs(x) < 0.3 * distance:
+                left, right = (
+                    (max(left, nearness), right) if y > 0 else (left, max(right, nearness))
+                )
+    return in_the_way, side, left, right
