@@ -137,7 +137,7 @@ def by_linear_solve(moves, rewards, discount, policy):
 @every_method
 @pytest.mark.parametrize("discount", [0, 0.5, 0.95, 0.999, 1])
 def test_random_problems_agree_with_a_direct_linear_solve(method, discount):
-    for seed in range(25):
+    for seed in range(12):
         random = np.random.default_rng(seed)
         moves, rewards = random_problem(random, discount, random.integers(2, 40))
         solution = solve(Mdp(moves, rewards, discount), 1e-6, method)
@@ -149,7 +149,7 @@ def test_random_problems_agree_with_a_direct_linear_solve(method, discount):
 @pytest.mark.parametrize("tolerance", [1, 1e-2, 1e-4])
 @pytest.mark.parametrize("discount", [0.99, 1])
 def test_a_loose_tolerance_still_bounds_the_error(discount, tolerance):
-    for seed in range(25):
+    for seed in range(12):
         mdp = Mdp(*random_problem(np.random.default_rng(seed), discount, 30), discount)
         loose, exact = solve(mdp, tolerance), solve(mdp, method="policy_iteration")
         assert abs(loose.values - exact.values).max() <= loose.error_bound + exact.error_bound

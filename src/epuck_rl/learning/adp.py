@@ -16,7 +16,7 @@ from epuck_rl.learning.tables import Tables, count_outcome, find_outcome
 from epuck_rl.learning.tabular import Kernels, TabularLearner
 from epuck_rl.settings import Settings, Word
 
-PRECISION = 1e-9
+PRECISION = 1e-7
 
 
 class PlanningSettings(Settings):

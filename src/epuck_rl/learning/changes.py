@@ -11,6 +11,7 @@ from epuck_rl.learning.tables import NONE, Tables
 
 STEADY_TRIES = 4
 """A reward that was the same this often, in a world without noise, is expected to stay so."""
+EARLY_TRIES = 6
 DRIFT_RATE = 1 / 8
 DRIFT_ALARM = 0.45
 """The share of a reward's largest deviation ever that its recent mean deviation may reach."""
@@ -55,8 +56,11 @@ def should_recheck(t: Tables) -> bool:
 
 @helper
 def miss_rate(t: Tables) -> float:
-    """How often an action does not lead where it usually does."""
-    return t.agent[0].misses / (t.agent[0].repeats + 1)
+    """How often an action does not lead where it usually does.
+
+    Only early tries count, or one reliable favourite would vouch for all other actions.
+    """
+    return (t.agent[0].early_misses + 0.5) / (t.agent[0].early_repeats + 1)
 
 
 @helper
@@ -65,15 +69,18 @@ def _moves_elsewhere(t: Tables, row: int) -> bool:
     agent, outcome = t.agent[0], t.outcomes[row]
     pair = t.pairs[outcome.state, outcome.action]
     agent.repeats += 1
+    if pair.count <= EARLY_TRIES:
+        agent.early_repeats += 1
+        agent.early_misses += row != pair.usual
     if row == pair.usual:
         pair.misses = 0
         return False
     agent.misses += 1
     pair.misses += 1
     usual = t.outcomes[pair.usual].count
-    in_general = (agent.misses - pair.misses + 1) / (agent.repeats - pair.misses + 2)
-    here = 1 - usual / (pair.count + 1 - pair.misses)
-    if pair.misses > 1 and max(in_general, here) ** pair.misses < FALSE_ALARMS / agent.repeats:
+    before = pair.count + 1 - pair.misses
+    chance = max(miss_rate(t), 1 - usual / (before + 1) if usual < before else 0.0)
+    if pair.misses > 1 and chance**pair.misses < FALSE_ALARMS / agent.repeats:
         agent.misses -= pair.misses
         return True
     if outcome.count > usual + 1:

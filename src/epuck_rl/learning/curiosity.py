@@ -12,26 +12,37 @@ from epuck_rl.learning.tables import NONE, Tables
 DETOUR = 3
 """A journey may take this many times its expected steps."""
 MAX_MISS_RATE = 0.5
+POWER = 0.75
 
 
 @helper
 def review_debts(t: Tables) -> None:
-    """One try settles an action where nothing is left to chance. Elsewhere, the number grows
-    with the logarithm of time, to keep the chance that all of them misled below 1 / time."""
-    agent = t.agent[0]
-    doublings = math.log2(max(agent.steps / agent.tried, 1.0))
-    tries = 1 + int(doublings / -math.log2(min(miss_rate(t), MAX_MISS_RATE)))
-    tries, noisy_tries = max(tries, agent.tries_due), agent.noisy_tries_due
-    if agent.noisy:
-        noisy_tries = max(noisy_tries, 2 + int(doublings))
+    """How many tries each action is owed: more where more is left to chance, and more as time goes
+    by, but an ever smaller share of it."""
+    agent, rate = t.agent[0], min(miss_rate(t), MAX_MISS_RATE)
+    age = max(agent.steps / agent.tried, 1.0)
+    # At first the chance that all tries misled falls as a power of the age. Later, spare time
+    # goes to what is rarer than an ordinary slip.
+    tries = 1 + int(-POWER * math.log(age) / math.log(rate))
+    tries = max(tries, 2 * int(math.sqrt(rate * age)) - 1, agent.tries_due)
+    if agent.barren and agent.misses and _nothing_found(t):
+        tries = agent.tries_due + 1
+    noisy_tries = 2 + int(math.log2(age)) if agent.noisy else 0
     rechecking = should_recheck(t)
-    if (tries, noisy_tries, rechecking) != (
-        agent.tries_due,
-        agent.noisy_tries_due,
-        agent.rechecking,
+    if (
+        tries > agent.tries_due
+        or noisy_tries > agent.noisy_tries_due
+        or rechecking != agent.rechecking
     ):
         agent.tries_due, agent.noisy_tries_due, agent.rechecking = tries, noisy_tries, rechecking
         agent.barren = agent.route_until = 0
+
+
+@helper
+def _nothing_found(t: Tables) -> bool:
+    """Whether no policy is better than another so far, so that looking further costs nothing."""
+    agent = t.agent[0]
+    return not agent.has_ended and (agent.discount == 1 or not agent.rewards_differ)
 
 
 @helper
@@ -41,10 +52,21 @@ def is_owed(t: Tables, state: int, action: int) -> bool:
         return pair.legal
     may_be_noisy = pair.deviation > 0 or t.outcomes[pair.usual].terminated
     return (
-        pair.count < agent.tries_due
+        (pair.count < agent.tries_due and _may_have_slipped(t, state, action))
+        or 2 * pair.count < agent.tries_due
         or (may_be_noisy and pair.count < agent.noisy_tries_due)
         or (agent.rechecking and is_doubted(t, pair.tried_at))
     )
+
+
+@helper
+def _may_have_slipped(t: Tables, state: int, action: int) -> bool:
+    """A slip does what another action does. An action that seems to gets twice the tries."""
+    there, alike = t.outcomes[t.pairs[state, action].usual].next_state, 0
+    for other in range(t.pairs.shape[1]):
+        pair = t.pairs[state, other]
+        alike += pair.count > 0 and t.outcomes[pair.usual].next_state == there
+    return alike > 1
 
 
 @helper

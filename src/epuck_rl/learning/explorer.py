@@ -7,18 +7,19 @@ the reward, so it needs no idea of how large a reward can be.
 
 import math
 
-from epuck_rl.learning.changes import examine
+from epuck_rl.learning.changes import examine, miss_rate
 from epuck_rl.learning.compiled import helper, kernel
 from epuck_rl.learning.curiosity import arrive, is_owed, review_debts, way_onward
 from epuck_rl.learning.episodes import Session, World, play_episodes
 from epuck_rl.learning.exploration import draw_action
 from epuck_rl.learning.planning import hopeless_value, note_step, plan
-from epuck_rl.learning.tables import Tables, chance_of, count_outcome, find_outcome
+from epuck_rl.learning.tables import NONE, Tables, chance_of, count_outcome, find_outcome, target
 from epuck_rl.learning.tabular import Kernels, TabularLearner
 
 # Backups after one step. The most take about a millisecond.
 WHILE_EXPLORING, WHILE_LUCK_MATTERS, AT_MOST = 32, 256, 10_000
 EXACT, CLOSE = 1e-14, 1e-7
+LUCKY_TRIES = 2.5
 
 
 @kernel
@@ -39,12 +40,27 @@ def _act(t: Tables, state: int) -> int:
 
 @helper
 def _best_action(t: Tables, state: int) -> int:
-    """Of equals, the least tried: with nothing to gain, it goes on looking."""
+    """The best, if each action is given a few imagined tries with the best luck ever seen here.
+
+    Of equals, the least tried: with nothing to gain, it goes on looking.
+    """
+    luck, visits = -math.inf, 0
+    for action in range(t.pairs.shape[1]):
+        visits += t.pairs[state, action].count
+        row = t.pairs[state, action].way_out
+        while row != NONE:
+            seen = t.outcomes[row]
+            if seen.count > 0:
+                luck = max(luck, target(t, seen.reward, seen.next_state, seen.terminated))
+            row = seen.next_out
+    imagined = LUCKY_TRIES * miss_rate(t) * math.log(visits)
     best, best_q, fewest = 0, -math.inf, 0
     for action in range(t.pairs.shape[1]):
         pair = t.pairs[state, action]
-        if pair.legal and (pair.q > best_q or (pair.q == best_q and pair.count < fewest)):
-            best, best_q, fewest = action, pair.q, pair.count
+        if pair.legal:
+            q = pair.q + (luck - pair.q) * imagined / (imagined + pair.count)
+            if q > best_q or (q == best_q and pair.count < fewest):
+                best, best_q, fewest = action, q, pair.count
     return best
 
 
@@ -59,7 +75,9 @@ def _learn(
     if agent.discount == 1 and reward >= 0 and not terminated:
         # Where dawdling is free, every action that loses nothing ties. Sooner must be better.
         agent.discount = 1 - 1 / max(1000, 2 * len(t.states))
-    agent.worst_reward = min(agent.worst_reward, reward)
+    agent.rewards_differ |= agent.steps > 0 and reward != agent.last_reward
+    agent.has_ended |= terminated
+    agent.last_reward, agent.worst_reward = reward, min(agent.worst_reward, reward)
     _first_guess(t, state, hopeless_value(t))
     if not terminated:
         _first_guess(t, next_state, min(reward, 0.0) + agent.discount * t.states[state].value)

@@ -44,8 +44,13 @@ AGENT = np.dtype(
         ("tried", "i8"),  # pairs
         ("repeats", "i8"),  # tries other than the first of a pair
         ("misses", "i8"),  # those that did not lead where they usually do
+        ("early_repeats", "i8"),  # the same, of each pair's first few tries only
+        ("early_misses", "i8"),
         ("noisy", "?"),  # whether one outcome has paid different rewards
-        ("tries_due", "i8"),  # what each pair is owed by now
+        ("last_reward", "f8"),
+        ("rewards_differ", "?"),
+        ("has_ended", "?"),  # whether any episode has
+        ("tries_due", "i8"),  # what a pair that may have slipped is owed by now
         ("noisy_tries_due", "i8"),  # likewise, if its reward may be noisy
         # Its memory of the last change in the world.
         ("start", "i8"),  # of the episode under way

@@ -97,20 +97,22 @@ class GymExperiment(Experiment):
 
     def train(self, folder: RunFolder | None, progress: Progress) -> Summary:
         settings, learner, history = self.settings, self.learner(), History(self.states)
-        taken = restore(learner, history, settings, folder).get("actions", [])
+        checkpoint = restore(learner, history, settings, folder)
+        taken = checkpoint.get("actions", [])
         act, learn = teacher(learner, settings)
 
         def save() -> None:
             if folder:
                 parts = {"learner": learner.state_dict(), "history": history.state_dict()}
-                folder.save_checkpoint(parts | {"actions": taken})
+                folder.save_checkpoint(parts | {"actions": taken, "episode": history.under_way()})
 
         with self._make() as env:
             # An environment cannot be saved, so the episode under way is played again.
             state, saved_at = self._reset(env, history.episodes), time.monotonic()
             for action in taken:
-                state, reward, *_ = self._step(env, action)
-                history.add_step(-1, action, reward)
+                state = self._step(env, action)[0]
+            if taken:
+                history.take_up(checkpoint["episode"])
             while not history.finished(settings):
                 taken.append(action := int(act(state)))
                 after, reward, terminated, truncated = self._step(env, action)

@@ -94,6 +94,15 @@ class History:
         self.log[: len(log)] = log
         self.cursor[0] = len(log), log["length"].sum(), -1
 
+    def under_way(self) -> np.ndarray:
+        """The unfinished episode, which `state_dict` leaves out."""
+        return self.log[self.episodes : self.episodes + 1]
+
+    def take_up(self, episode: np.ndarray, state: int = -1) -> None:
+        """After `load_state_dict`, go on with what `under_way` returned."""
+        self.log[self.episodes] = episode[0]
+        self.cursor[0] = self.episodes, self.steps + self.length, state
+
     def summary(self) -> dict[str, Any]:
         """Lists have an entry for each episode. Entropy and surprisal are its means, in bits."""
         log = self.log[: self.episodes]

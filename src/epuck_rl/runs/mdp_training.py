@@ -200,7 +200,7 @@ def _save(folder: RunFolder, learner: Learner, history: History, stream: np.ndar
     sampler = {
         "stream": stream,
         "state": history.cursor["state"][0],
-        "episode": history.log[history.episodes : history.episodes + 1],
+        "episode": history.under_way(),
     }
     parts = {"learner": learner.state_dict(), "history": history.state_dict(), "sampler": sampler}
     folder.save_checkpoint(parts)
@@ -211,6 +211,5 @@ def _resume(checkpoint: dict[str, Any], history: History, settings: RunSettings)
     if "sampler" not in checkpoint:
         return randomness.stream(settings.seed, "episodes")
     sampler = checkpoint["sampler"]
-    history.log[history.episodes] = sampler["episode"][0]
-    history.cursor[0] = history.episodes, history.steps + history.length, sampler["state"]
+    history.take_up(sampler["episode"], sampler["state"])
     return sampler["stream"]
