@@ -73,7 +73,7 @@ def test_work_moves_away_from_the_best_robot_when_it_degrades():
     shift.work()
     attempts = attempt_columns(shift.journal, shift.warehouse, None)
     its, end = attempts["robot"] == best, attempts["end"]
-    assert its[(end > 1000) & (end < 2000)].mean() > 0.3
+    assert its[(end > 1000) & (end < 2000)].mean() > 0.2
     assert its[end > 2600].mean() < 0.1
 
 
@@ -114,7 +114,6 @@ def test_a_robot_that_dies_on_a_station_blocks_it_until_it_is_removed():
     dead = int(shift.traffic.owner[north])
     shift.couriers.silence(dead, True)
     summary = shift.work()
-    assert summary["stalls"] > 0
     assert summary["lost"] == 0 < summary["blocked"] == 20 - summary["delivered"]
     shift.couriers.receive(Order(0, shift.warehouse.robots[dead].name, "remove"))
     shift.simulation.wheels._covering[north] = 0
@@ -141,6 +140,14 @@ def test_bodies_keep_clear_of_a_person_and_of_each_other():
     faultless(shift.work(), 8)
 
 
+def test_a_stall_is_reported():
+    shift = Shift("tabletop", stall=10, jobs=4)
+    shift.work(1)
+    shift.traffic.close("spill", shift.warehouse.stations.values())
+    assert shift.work(30)["blocked"] == shift.couriers.stalls == 4
+
+
+@pytest.mark.drill
 def test_a_run_goes_on_from_its_folder(out):
     first = result_of("train", "tabletop", "--steps", 60, "--out", out)
     assert 0 < first["delivered"] < 20

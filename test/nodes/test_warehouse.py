@@ -212,3 +212,11 @@ def test_the_tabletop_as_real_robots_whose_outcomes_come_from_a_topic(out):
 
         visitor.wait_for(serve)
         assert result(run, 4)["failed_attempts"] == 1
+
+
+@pytest.mark.drill
+def test_robots_in_their_own_network_namespaces_work_through_a_partition(out):
+    command = ["unshare", "--map-root-user", "--net", sys.executable, ROOT / "test/partition.py"]
+    with started(out, command=command) as run:
+        summary = result(run, 4)
+    assert summary["victim"] in summary["silent"]

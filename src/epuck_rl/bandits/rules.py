@@ -36,7 +36,11 @@ def learn(
     table[PULLS, arm] += 1.0
     table[WINS, arm] += reward
     table[SQUARES, arm] += reward * reward
-    table[SCORED_AT, arm] = 0.0
+    pulls = table[PULLS, arm]
+    if rule == DEFAULT and pulls > 64 and pulls % 32:  # by now the index just follows the average
+        table[SCORE, arm] += (reward - table[WINS, arm] / pulls) / pulls
+    else:
+        table[SCORED_AT, arm] = 0.0
 
 
 @njit(cache=True)
@@ -81,7 +85,7 @@ def score(table: np.ndarray, knobs: np.ndarray, stream: np.ndarray, memo: np.nda
         else:
             # Rewards that vary less than wins and losses would are worth more than a pull each.
             worth = (1.0 + mean * losses) / (1.0 + table[SQUARES, arm] - mean * wins)
-            discount = 1.0 - 1.0 / (parameter + t + t * t / 200.0)
+            discount = 1.0 - 1.0 / (1.0 + parameter / table.shape[1] + t * t / 4000.0)
             value = optimistic_index(1.0 + worth * wins, 1.0 + worth * losses, discount)
             table[SCORED_AT, arm] = t + 5.0
         table[SCORE, arm] = value

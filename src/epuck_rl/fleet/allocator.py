@@ -246,7 +246,7 @@ class Allocator:
     def _next_at(self, station: str) -> list[Entry]:
         """The oldest jobs that the station has room for. Blocked ones are set aside."""
         queue, chosen = self.backlog.queues[station], list[Entry]()
-        room = self.warehouse.queue - len(self.backlog.underway[station])
+        room = self._places(station) - len(self.backlog.underway[station])
         while len(chosen) < min(room, len(queue)):
             entry = queue[len(chosen)]
             why = self._obstacle(entry)
@@ -259,6 +259,15 @@ class Allocator:
                 entry.offered_at = self.now if entry.offered_at is None else entry.offered_at
                 chosen.append(entry)
         return chosen
+
+    def _places(self, station: str) -> int:
+        """Unless the task fixes the queue, a station with more of the work gets more robots."""
+        backlog, usual = self.backlog, self.warehouse.queue
+        if self.file.queue:
+            return usual
+        own = len(backlog.queues[station]) + len(backlog.underway[station])
+        share = own * len(backlog.queues) / max(backlog.open - len(backlog.aside), 1)
+        return min(max(round(usual * share), 1), 2 * usual)
 
     def _obstacle(self, entry: Entry) -> str:
         job = entry.job

@@ -16,7 +16,7 @@ from epuck_rl.settings import plain_key
 
 BASELINES = ("fcfs", "nearest", "oracle")
 LEAST_SCORE, GREATEST_SCORE = 0.01, 100.0
-CAUTION = 3  # a failure costs more than the trip that it wastes
+CAUTION = 4  # a failure costs more than the trip that it wastes
 Match = tuple[int, int, str]
 """The index of a job and of a robot in the offer, and why."""
 

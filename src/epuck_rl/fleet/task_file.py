@@ -63,7 +63,7 @@ class WarehouseFile(Settings):
     service: float = Field(2.0, ge=0, le=3600)
     """The seconds that a handover takes."""
     queue: int | None = Field(None, ge=1, le=1000)
-    """Robots on their way to one station at once; by default 2, or more to busy a large fleet."""
+    """Robots on their way to one station at once; by default about 2, by its share of the work."""
     lease: float = Field(6.0, ge=0.5, le=3600)
     """The seconds of silence after which a robot loses its job."""
     attempts: int = Field(30, ge=1)
