@@ -1,4 +1,4 @@
-"""An allocator of your own: `epuck-rl train warehouse --allocator examples/my_allocator.py:Loyal`"""
+"""Your own allocator: `epuck-rl train warehouse --allocator examples/my_allocator.py:Loyal`"""
 
 import math
 

@@ -1,4 +1,4 @@
-"""A fleet works in a warehouse. `ros2 launch epuck_rl warehouse.launch.py -s` lists the arguments."""
+"""A fleet at work. `ros2 launch epuck_rl warehouse.launch.py -s` lists the arguments."""
 
 from epuck_rl.launch_description import describe
 

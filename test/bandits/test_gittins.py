@@ -1,4 +1,4 @@
-"""Indices recomputed by bisection against a known arm; several are also in Algorithms to Live By."""
+"""Indices recomputed by bisection against a known arm; some are also in Algorithms to Live By."""
 
 import numpy as np
 import pytest

@@ -113,7 +113,7 @@ def test_a_robot_dies_an_aisle_closes_and_the_allocator_is_killed(out, backend, 
     jobs = int(os.environ.get("EPUCK_RL_DRILL_JOBS", 20))
     warehouse = experiment("warehouse", robots=robots).warehouse
     place, needed = warehouse.place, {*warehouse.shelves.tolist(), *warehouse.stations.values()}
-    # Robots that die on a shelf's or a station's cell block it, so these jobs are fetched elsewhere.
+    # Jobs are fetched in the aisles, so that a robot that dies on the way round blocks none.
     exits = (place.neighbours >= 0).sum(1)
     aisle = [cell for cell in sorted(needed) if exits[cell] == 2 and place.tiles[cell].min() > 1]
     aisle = [cell for cell in aisle if (place.tiles[cell] < place.tiles.max(0) - 1).all()]

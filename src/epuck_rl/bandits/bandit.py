@@ -40,7 +40,7 @@ class Default(BoundedSettings):
     """Optimistic Gittins indices that look further ahead as time passes, and notice a decline."""
 
     rule, parameter = rules.DEFAULT, "lookahead"
-    lookahead: float = Field(4000.0, gt=1, le=1e9)
+    lookahead: float = Field(8000.0, gt=1, le=1e9)
     """The pulls that it plans for at first, shared among the arms; time adds to them."""
 
 

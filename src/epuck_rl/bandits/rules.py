@@ -24,7 +24,7 @@ def learn(
 ) -> None:
     rule, forget, low, high = knobs[0], knobs[1], knobs[3], knobs[4]
     reward = (reward - low) / (high - low)
-    if rule == THOMPSON or rule == GITTINS:  # a part win counts as a win with that probability
+    if rule in (THOMPSON, GITTINS):  # a part win counts as a win with that probability
         reward = 1.0 if uniform(stream) < reward else 0.0
     if forget:
         for other in range(table.shape[1]):
@@ -61,12 +61,12 @@ def score(table: np.ndarray, knobs: np.ndarray, stream: np.ndarray, memo: np.nda
     for arm in range(table.shape[1]):
         t += table[PULLS, arm]
     epsilon = parameter / t if rule == EPSILON_DECREASING else parameter
-    explore = (rule == EPSILON_GREEDY or rule == EPSILON_DECREASING) and uniform(stream) < epsilon
-    log_t = math.log(t) if rule == UCB1 or rule == KL_UCB else 0.0
+    explore = rule in (EPSILON_GREEDY, EPSILON_DECREASING) and uniform(stream) < epsilon
+    log_t = math.log(t) if rule in (UCB1, KL_UCB) else 0.0
     for arm in range(table.shape[1]):
         n, wins = table[PULLS, arm], table[WINS, arm]
         mean, losses = wins / n if n else 0.0, n - wins
-        if rule == EPSILON_GREEDY or rule == EPSILON_DECREASING:
+        if rule in (EPSILON_GREEDY, EPSILON_DECREASING):
             value = uniform(stream) if explore else mean
         elif rule == SOFTMAX:  # the highest after Gumbel noise is a draw from the softmax
             value = mean - parameter * math.log(-math.log(1.0 - uniform(stream)))
@@ -85,7 +85,7 @@ def score(table: np.ndarray, knobs: np.ndarray, stream: np.ndarray, memo: np.nda
         else:
             # Rewards that vary less than wins and losses would are worth more than a pull each.
             worth = (1.0 + mean * losses) / (1.0 + table[SQUARES, arm] - mean * wins)
-            discount = 1.0 - 1.0 / (1.0 + parameter / table.shape[1] + t * t / 4000.0)
+            discount = 1.0 - 1.0 / (1.0 + parameter / table.shape[1] + t * t / 10_000.0)
             value = optimistic_index(1.0 + worth * wins, 1.0 + worth * losses, discount)
             table[SCORED_AT, arm] = t + 5.0
         table[SCORE, arm] = value

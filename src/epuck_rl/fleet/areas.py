@@ -1,4 +1,4 @@
-"""The cells that a virtual obstacle closes: all in which, or between which, a robot would touch it."""
+"""The cells that a virtual obstacle closes: those from which a robot could touch it."""
 
 from collections.abc import Sequence
 

@@ -101,7 +101,7 @@ class Order(NamedTuple):
 
 
 class Closures(NamedTuple):
-    """The cells that traffic keeps robots out of. A robot may drive out of one that is `kept_out`."""
+    """The cells that traffic has closed. A robot may drive out of one that is `kept_out`."""
 
     stamp: int
     kept_out: tuple[int, ...] = ()

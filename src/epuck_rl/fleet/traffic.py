@@ -1,4 +1,4 @@
-"""Who may drive into which cell. A robot owns the cell that it is in, and one that it is granted."""
+"""Who may drive into which cell. A robot owns the cell that it is in, and any it is granted."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

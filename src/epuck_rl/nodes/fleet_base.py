@@ -18,7 +18,7 @@ from epuck_rl.nodes.network import claim
 from epuck_rl.runs.warehouse import WarehouseExperiment
 
 NEWS = QoSProfile(depth=5000)
-"""As a subscriber, this matches `ros2 topic pub`, and is not given what was said before a restart."""
+"""As a subscriber, this matches `ros2 topic pub`, and gets nothing from before a restart."""
 STEP_SECONDS = 0.05
 LONGEST_STEP = 1 / 10  # of a lease
 
