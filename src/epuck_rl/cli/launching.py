@@ -48,6 +48,6 @@ def _carry_out(
 
     from epuck_rl.runs.report.making import write_report
 
-    write_report(folder, experiment)
+    write_report(folder, experiment, summary)
     saved = f"Saved in {folder.path}, with report.html"
     print_result(summary, lambda: f"{saved}\n{experiment.describe(summary, folder)}", as_json)

@@ -105,7 +105,9 @@ class RunNode(Node, Generic[E]):
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer on the steady clock, which neither a simulator nor the time of day can move."""
         clock = Clock(clock_type=ClockType.STEADY_TIME)
-        return self.create_timer(seconds, self.guarded(callback), clock=clock)
+        call = self.guarded(callback)
+        # Kilted passes details of the timer to a callback that could take them.
+        return self.create_timer(seconds, lambda: call(), clock=clock)
 
     def record_sender(self, topic: str, qos: QoSProfile = LATEST) -> Callable[[Any], None]:
         publisher = self.create_publisher(DiagnosticArray, topic, qos)
