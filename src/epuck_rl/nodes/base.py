@@ -14,6 +14,7 @@ from rclpy.task import Future
 
 from epuck_rl.errors import InputError
 from epuck_rl.nodes.messages import KEPT, LATEST, read_record, write_record
+from epuck_rl.nodes.packed import Numbers, unpacker
 from epuck_rl.nodes.parameters import expose
 from epuck_rl.records import R
 from epuck_rl.runs.experiment import Experiment, Progress, Summary
@@ -101,6 +102,17 @@ class RunNode(Node, Generic[E]):
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile, **more: Any
     ) -> Any:
         return self.create_subscription(kind, topic, self.guarded(callback), qos, **more)
+
+    def listen_for_numbers(
+        self,
+        kind: type,
+        numbers: Numbers,
+        topic: str,
+        callback: Callable[..., None],
+        qos: QoSProfile,
+    ) -> None:
+        """Calls `callback(stamp, *numbers)`, at a fraction of the cost of a whole message."""
+        self.listen(kind, topic, unpacker(kind, numbers, callback), qos, raw=True)
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer on the steady clock, which neither a simulator nor the time of day can move."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from nav_msgs.msg import Odometry
-from rclpy.serialization import serialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Illuminance, LaserScan
 
@@ -103,7 +103,7 @@ class EmulatorNode(RunNode[RobotExperiment]):
         if self.clock:
             self.clock.publish(Clock(clock=now))
         light = world.light[0] if self.writer.light_is_wanted() else None
-        self.writer.publish(now, world.odometry[0], world.velocity[0], ranges, light)
+        self.writer.publish(nanoseconds(now), world.odometry[0], world.velocity[0], ranges, light)
         truth = Odometry()
         truth.header.stamp, truth.header.frame_id = now, "map"
         write_pose(truth.pose.pose, *world.poses[0].tolist())
@@ -127,6 +127,8 @@ class _Outlet:
         faults: Faults = self.node.body.faults
         if self.node.body.simulator.ticks % self.every or self.names & {*faults.silent}:
             return
+        if isinstance(message, bytes):
+            message = deserialize_message(message, self.publisher.msg_type)
         if self.names & {*faults.repeating, *faults.stuck}:
             self.held = self.held or copy.deepcopy(message)
             if self.names & {*faults.stuck}:

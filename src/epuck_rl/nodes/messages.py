@@ -33,12 +33,21 @@ def as_time(stamp: int) -> Time:
 def read_pose(pose: Any) -> Pose:
     """A `geometry_msgs/Pose` in the plane."""
     at, q = pose.position, pose.orientation
-    return at.x, at.y, math.atan2(2 * (q.w * q.z + q.x * q.y), q.w**2 + q.x**2 - q.y**2 - q.z**2)
+    return in_the_plane(at.x, at.y, q.x, q.y, q.z, q.w)
+
+
+def in_the_plane(x: float, y: float, qx: float, qy: float, qz: float, qw: float) -> Pose:
+    return x, y, math.atan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz)
+
+
+def with_quaternion(x: float, y: float, heading: float) -> tuple[float, float, float, float]:
+    """x, y, and the z and w of the heading's quaternion."""
+    return x, y, math.sin(heading / 2), math.cos(heading / 2)
 
 
 def write_pose(pose: Any, x: float, y: float, heading: float) -> None:
-    pose.position.x, pose.position.y = x, y
-    pose.orientation.z, pose.orientation.w = math.sin(heading / 2), math.cos(heading / 2)
+    at, q = pose.position, pose.orientation
+    at.x, at.y, q.z, q.w = with_quaternion(x, y, heading)
 
 
 def status_of(name: str, fields: Mapping[str, str]) -> DiagnosticStatus:

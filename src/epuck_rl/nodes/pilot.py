@@ -6,8 +6,9 @@ import time
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from sensor_msgs.msg import JointState
 
+from epuck_rl.nodes import packed
 from epuck_rl.nodes.base import Run, RunNode
-from epuck_rl.nodes.messages import LATEST, RELIABLE, nanoseconds, read_pose
+from epuck_rl.nodes.messages import LATEST, RELIABLE, in_the_plane
 from epuck_rl.nodes.robot_topics import Commander
 from epuck_rl.nodes.turns import take_requests
 from epuck_rl.records import Outcome, Request
@@ -37,8 +38,10 @@ class PilotNode(RunNode[RobotExperiment]):
         qos = LATEST if self.lock_step else RELIABLE
         self.commander = Commander(self, robot, robot.cmd_vel_topic, qos)
         self.send_outcome = self.record_sender("mdp/outcome")
-        self.listen(PoseWithCovarianceStamped, "mdp/pose", self._pose, LATEST)
-        self.listen(JointState, "mdp/outlook", self._outlook, LATEST)
+        self.listen_for_numbers(
+            PoseWithCovarianceStamped, packed.POSE, "mdp/pose", self._pose, LATEST
+        )
+        self.listen_for_numbers(JointState, packed.OUTLOOK, "mdp/outlook", self._outlook, LATEST)
         take_requests(self, {"pilot": self.pilot}, self._request)
         if not self.lock_step:
             self.every(SILENT_SECONDS / 4, self._stop_if_blind)
@@ -49,13 +52,12 @@ class PilotNode(RunNode[RobotExperiment]):
     def close(self) -> None:
         self.commander.close()
 
-    def _pose(self, message: PoseWithCovarianceStamped) -> None:
-        self.pose, self.pose_stamp = read_pose(message.pose.pose), nanoseconds(message.header.stamp)
+    def _pose(self, stamp: int, *pose: float) -> None:
+        self.pose_stamp, self.pose = stamp, in_the_plane(*pose)
         self._step_if_complete()
 
-    def _outlook(self, message: JointState) -> None:
-        self.room_ahead, self.doubt = message.position
-        self.outlook_stamp = nanoseconds(message.header.stamp)
+    def _outlook(self, stamp: int, room_ahead: float, doubt: float) -> None:
+        self.outlook_stamp, self.room_ahead, self.doubt = stamp, room_ahead, doubt
         self._step_if_complete()
 
     def _request(self, request: Request) -> None:

@@ -7,15 +7,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Illuminance, LaserScan, Range
 
+from epuck_rl.nodes import packed
 from epuck_rl.nodes.base import RunNode
 from epuck_rl.nodes.guard_link import GuardLink
-from epuck_rl.nodes.messages import as_time, nanoseconds, read_pose, write_pose
+from epuck_rl.nodes.messages import as_time, in_the_plane, nanoseconds, with_quaternion
 from epuck_rl.robot.driver import STOP
 from epuck_rl.world.poses import Pose
 from epuck_rl.world.profiles import Lidar, Profile, Rangers
@@ -39,13 +39,13 @@ class Commander:
     """Publishes `cmd_vel` in the type that the robot takes; to a real robot, through the guard."""
 
     def __init__(self, node: RunNode[Any], robot: Profile, topic: str, qos: QoSProfile) -> None:
-        self.message = command_type(robot)()
-        self.twist = getattr(self.message, "twist", self.message)
-        self.publisher = node.create_publisher(type(self.message), topic, qos)
+        kind = command_type(robot)
+        self.pack = packed.packer(kind(), packed.command_numbers(kind))
+        self.publisher = node.create_publisher(kind, topic, qos)
         self.run, self.stamp = node.run, 0
         self.guard = None
         if node.settings.backend == "robot":
-            self.guard = GuardLink(node, robot, type(self.message), lambda: self._publish(*STOP))
+            self.guard = GuardLink(node, robot, kind, lambda: self._publish(*STOP))
 
     def ready(self) -> bool:
         """Whether commands will be carried out."""
@@ -66,10 +66,7 @@ class Commander:
             self._publish(*STOP)
 
     def _publish(self, speed: float, turn: float) -> None:
-        if self.twist is not self.message:
-            self.message.header.stamp = as_time(self.stamp)
-        self.twist.linear.x, self.twist.angular.z = float(speed), float(turn)
-        self.publisher.publish(self.message)
+        self.publisher.publish(self.pack(self.stamp, speed, turn))
 
 
 class SensorReader:
@@ -94,7 +91,7 @@ class SensorReader:
         self.eyes = (
             {t: n for n, t in enumerate(robot.light.topics)} if light and robot.light else {}
         )
-        node.listen(Odometry, robot.odom_topic, self._odometry, qos)
+        node.listen_for_numbers(Odometry, packed.POSE, robot.odom_topic, self._odometry, qos)
         for ray, (group, topic) in enumerate((g, t) for g in robot.rangers for t in g.topics):
             if isinstance(group, Lidar):
                 self.rays[topic] = slice(ray, len(self.ranges))
@@ -104,19 +101,21 @@ class SensorReader:
                 metres = (
                     partial(group.metres, group.topics.index(topic)) if group.corrections else float
                 )
-                node.listen(Range, topic, partial(self._range, topic, ray, metres), qos)
+                take = partial(self._range, topic, ray, metres)
+                node.listen_for_numbers(Range, packed.RANGE, topic, take, qos)
         for topic, eye in self.eyes.items():
-            node.listen(Illuminance, topic, partial(self._light, topic, eye), qos)
+            take = partial(self._light, topic, eye)
+            node.listen_for_numbers(Illuminance, packed.ILLUMINANCE, topic, take, qos)
 
-    def _odometry(self, message: Odometry) -> None:
-        self.odometry = read_pose(message.pose.pose)
-        self.heard(self.robot.odom_topic, nanoseconds(message.header.stamp))
+    def _odometry(self, stamp: int, *pose: float) -> None:
+        self.odometry = in_the_plane(*pose)
+        self.heard(self.robot.odom_topic, stamp)
 
     def _range(
-        self, topic: str, ray: int, metres: Callable[[float], float], message: Range
+        self, topic: str, ray: int, metres: Callable[[float], float], stamp: int, reading: float
     ) -> None:
-        self.ranges[ray] = metres(message.range)
-        self.heard(topic, nanoseconds(message.header.stamp))
+        self.ranges[ray] = metres(reading)
+        self.heard(topic, stamp)
 
     def _scan(self, lidar: Lidar, scan: LaserScan) -> None:
         self.ranges[self.rays[lidar.topic]] = lidar.arrange(
@@ -124,10 +123,10 @@ class SensorReader:
         )
         self.heard(lidar.topic, nanoseconds(scan.header.stamp))
 
-    def _light(self, topic: str, eye: int, message: Illuminance) -> None:
+    def _light(self, topic: str, eye: int, stamp: int, reading: float) -> None:
         assert self.robot.light
-        self.light[eye] = self.robot.light.brightness(eye, message.illuminance)
-        self.heard(topic, nanoseconds(message.header.stamp))
+        self.light[eye] = self.robot.light.brightness(eye, reading)
+        self.heard(topic, stamp)
 
 
 class SensorWriter:
@@ -147,60 +146,60 @@ class SensorWriter:
             topic: node.create_publisher(kind, within(name, topic), qos)
             for topic, kind in sensor_topics(robot, light=True).items()
         }
-        self.odometry = Odometry(child_frame_id=node.frame(robot.base_frame, name))
-        self.odometry.header.frame_id = node.frame("odom", name)
+
+        def framed(message: Any, frame: str) -> Any:
+            message.header.frame_id = node.frame(frame, name)
+            return message
+
+        odometry = framed(Odometry(child_frame_id=node.frame(robot.base_frame, name)), "odom")
+        self.pack_odometry = packed.packer(odometry, packed.ODOMETRY)
         self.ranges = [
-            (self.publishers[topic], _range_message(group, node.frame(topic, name)))
+            (self.publishers[topic], packed.packer(framed(_message(group), topic), packed.RANGE))
             for group in robot.rangers
+            if group is not robot.lidar
             for topic in group.topics
         ]
-        self.scan = self.ranges.pop() if robot.lidar else None
+        self.scan = robot.lidar and framed(_message(robot.lidar), robot.lidar.topic)
         self.eyes = [
-            (self.publishers[topic], Illuminance()) for topic in getattr(robot.light, "topics", ())
+            (self.publishers[t], packed.packer(framed(Illuminance(), t), packed.ILLUMINANCE))
+            for t in (robot.light.topics if robot.light else ())
         ]
-        for (_, message), topic in zip(self.eyes, getattr(robot.light, "topics", ()), strict=True):
-            message.header.frame_id = node.frame(topic, name)
         reach = [g.max_range if g.nothing is None else math.inf for g in robot.rangers]
-        self.out_of_view = np.repeat(reach, [len(g.geometry()) for g in robot.rangers])
+        counts = [len(group.geometry()) for group in robot.rangers]
+        self.out_of_view = np.repeat(reach, counts).astype(np.float32)
 
     def light_is_wanted(self) -> bool:
         return any(publisher.get_subscription_count() for publisher, _ in self.eyes)
 
     def publish(
         self,
-        time: Time,
+        stamp: int,
         odometry: np.ndarray,
         velocity: np.ndarray,
         ranges: np.ndarray,
         light: np.ndarray | None,
     ) -> None:
-        self.odometry.header.stamp = time
-        write_pose(self.odometry.pose.pose, *odometry.tolist())
-        twist = self.odometry.twist.twist
-        twist.linear.x, twist.angular.z = velocity.tolist()
-        self.publishers[self.robot.odom_topic].publish(self.odometry)
-        ranges = np.where(ranges < self.out_of_view.astype(np.float32), ranges, np.float32("inf"))
+        motion = (*with_quaternion(*odometry.tolist()), *velocity.tolist())
+        self.publishers[self.robot.odom_topic].publish(self.pack_odometry(stamp, *motion))
+        ranges = np.where(ranges < self.out_of_view, ranges, np.float32("inf"))
         single = ranges[: len(self.ranges)].tolist()
-        for (publisher, message), distance in zip(self.ranges, single, strict=True):
-            message.header.stamp, message.range = time, distance
-            publisher.publish(message)
-        if self.scan:
-            publisher, message = self.scan
-            message.header.stamp = time
-            message.ranges = array.array("f", ranges[len(self.ranges) :].tobytes())
-            publisher.publish(message)
+        for (publisher, pack), distance in zip(self.ranges, single, strict=True):
+            publisher.publish(pack(stamp, distance))
+        if self.robot.lidar and self.scan:
+            self.scan.header.stamp = as_time(stamp)
+            self.scan.ranges = array.array("f", ranges[len(self.ranges) :].tobytes())
+            self.publishers[self.robot.lidar.topic].publish(self.scan)
         if light is not None and self.robot.light:
             dark, bright = self.robot.light.dark, self.robot.light.bright
-            for (publisher, message), level in zip(self.eyes, light.tolist(), strict=True):
-                message.header.stamp, message.illuminance = time, dark + level * (bright - dark)
-                publisher.publish(message)
+            for (publisher, pack), level in zip(self.eyes, light.tolist(), strict=True):
+                publisher.publish(pack(stamp, dark + level * (bright - dark)))
 
 
 def within(namespace: str, topic: str) -> str:
     return f"{namespace}/{topic}" if namespace and not topic.startswith("/") else topic
 
 
-def _range_message(group: Rangers, frame: str) -> Range | LaserScan:
+def _message(group: Rangers) -> Range | LaserScan:
     if isinstance(group, Lidar):
         step = math.tau / group.beams
         message = LaserScan(angle_max=math.tau - step, angle_increment=step)
@@ -208,5 +207,4 @@ def _range_message(group: Rangers, frame: str) -> Range | LaserScan:
     else:
         message = Range(radiation_type=Range.INFRARED, field_of_view=group.field_of_view)
         message.min_range, message.max_range = group.min_range, group.max_range
-    message.header.frame_id = frame
     return message

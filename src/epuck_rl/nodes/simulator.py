@@ -3,14 +3,14 @@
 import math
 import time
 from functools import partial
-from typing import Any
 
 from geometry_msgs.msg import PointStamped
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Int32, String
 
 from epuck_rl.nodes.base import Run, RunNode
-from epuck_rl.nodes.messages import FRESHEST, LATEST, RELIABLE, as_time, nanoseconds
+from epuck_rl.nodes.messages import FRESHEST, LATEST, RELIABLE, as_time
+from epuck_rl.nodes.packed import command_numbers
 from epuck_rl.nodes.parameters import expose
 from epuck_rl.nodes.robot_topics import SensorWriter, command_type, within
 from epuck_rl.nodes.turns import take_requests
@@ -34,9 +34,12 @@ class SimulatorNode(RunNode[RobotExperiment]):
         qos, command_qos = (LATEST, LATEST) if self.lock_step else (RELIABLE, FRESHEST)
         self.clock_publisher = self.create_publisher(Clock, "clock", RELIABLE)
         self.writers = [SensorWriter(self, robot, name, qos) for name in names]
+        kind = command_type(robot)
+        self.stamped = hasattr(kind, "header")
         for number, name in enumerate(names):
             topic = within(name, robot.cmd_vel_topic)
-            self.listen(command_type(robot), topic, partial(self._command, number), command_qos)
+            obey = partial(self._command, number)
+            self.listen_for_numbers(kind, command_numbers(kind), topic, obey, command_qos)
         take_requests(self, {"simulator": self.simulator, "score": self.scorer}, self._request)
         for topic in ("lamp", "clicked_point"):
             self.listen(PointStamped, topic, self._move_lamp, RELIABLE)
@@ -64,14 +67,11 @@ class SimulatorNode(RunNode[RobotExperiment]):
     def close(self) -> None:
         self.simulator.close()
 
-    def _command(self, robot: int, message: Any) -> None:
-        stamped = hasattr(message, "twist")
-        if self.lock_step and stamped and nanoseconds(message.header.stamp) != self.simulator.stamp:
+    def _command(self, robot: int, stamp: int, speed: float, turn: float) -> None:
+        stale = self.lock_step and self.stamped and stamp != self.simulator.stamp
+        if stale or robot not in self.powered:
             return
-        if robot not in self.powered:
-            return
-        twist = message.twist if stamped else message
-        self.simulator.commands[robot] = twist.linear.x, twist.angular.z
+        self.simulator.commands[robot] = speed, turn
         self.commanded_at[robot] = self.simulator.stamp
         self._answered(robot)
 
@@ -116,8 +116,8 @@ class SimulatorNode(RunNode[RobotExperiment]):
         world.step()
         self.unanswered = set(self.powered)
         self.tick = world.stamp if self.lock_step else None
-        now = as_time(world.stamp)
-        self.clock_publisher.publish(Clock(clock=now))
+        now = world.stamp
+        self.clock_publisher.publish(Clock(clock=as_time(now)))
         if (collisions := int(world.collisions.sum())) != self.collisions:
             self.collisions = collisions
             self.collision_publisher.publish(Int32(data=collisions))

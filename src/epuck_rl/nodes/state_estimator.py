@@ -1,6 +1,5 @@
 """The `state_estimator` node: odometry, ranges and light in; pose and MDP state out."""
 
-import array
 import math
 
 import numpy as np
@@ -8,9 +7,10 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Int32
 
+from epuck_rl.nodes import packed
 from epuck_rl.nodes.base import Run, RunNode
 from epuck_rl.nodes.live_sensors import LiveSensors
-from epuck_rl.nodes.messages import LATEST, RELIABLE, as_time, read_pose, write_pose
+from epuck_rl.nodes.messages import LATEST, RELIABLE, read_pose, with_quaternion
 from epuck_rl.nodes.robot_topics import SensorReader
 from epuck_rl.nodes.turns import take_requests
 from epuck_rl.records import Outcome, Request
@@ -48,9 +48,11 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
         self.tick = 0 if self.lock_step else None
         compile_for(experiment.scene, searching=bool(self.likely))
 
-        self.pose = PoseWithCovarianceStamped()
-        self.pose.header.frame_id = "map"
-        self.outlook = JointState(name=["room_ahead", "doubt"])
+        pose = PoseWithCovarianceStamped()
+        pose.header.frame_id = "map"
+        outlook = JointState(name=["room_ahead", "doubt"], position=[0.0, 0.0])
+        self.pack_pose = packed.packer(pose, packed.POSE_AND_COVARIANCE)
+        self.pack_outlook = packed.packer(outlook, packed.OUTLOOK)
         self.pose_publisher = self.create_publisher(PoseWithCovarianceStamped, "mdp/pose", LATEST)
         self.outlook_publisher = self.create_publisher(JointState, "mdp/outlook", LATEST)
         self.state_publisher = self.create_publisher(Int32, "mdp/state", LATEST)
@@ -91,12 +93,10 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
     def _publish(self, room_ahead: float) -> None:
         """The room ahead is NaN while a sensor is silent."""
         estimator = self.estimator
-        self.pose.header.stamp = self.outlook.header.stamp = as_time(self.stamp)
-        write_pose(self.pose.pose.pose, *estimator.pose)
-        self.pose.pose.covariance.reshape(6, 6)[PLANE] = estimator.localiser.covariance[:3, :3]
-        self.outlook.position = array.array("d", (room_ahead, estimator.doubt))
-        self.pose_publisher.publish(self.pose)
-        self.outlook_publisher.publish(self.outlook)
+        spread = estimator.localiser.covariance[:3, :3].ravel().tolist()
+        pose = with_quaternion(*estimator.pose)
+        self.pose_publisher.publish(self.pack_pose(self.stamp, *pose, *spread))
+        self.outlook_publisher.publish(self.pack_outlook(self.stamp, room_ahead, estimator.doubt))
         state = estimator.reader.state
         if state != self.shown or self.stamp >= self.shown_at + SHOW_NANOSECONDS:
             self.shown, self.shown_at = state, self.stamp
