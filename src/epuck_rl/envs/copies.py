@@ -79,7 +79,8 @@ class ModelCopies(Copies):
     def pose(self, number: int) -> Pose:
         moves, place, state = self.task.moves, self.task.place, self.states[number]
         assert moves
-        return *place.xy[moves.stop[state]], place.bearing(moves.facing[state])
+        x, y = place.xy[moves.stop[state]]
+        return x, y, place.bearing(moves.facing[state])
 
 
 @kernel

@@ -21,9 +21,11 @@ class Picture:
         size = [2 * round(side / 2) for side in self._pixel(right, bottom)]
         grid = atlas.map
         corners = self._pixel(*grid.to_world(np.eye(3)[:, :2] * grid.resolution).T)
-        to_map = np.linalg.inv([*corners, np.ones(3)])[:2].ravel().tolist()
+        to_map = np.linalg.inv(np.vstack([*corners, np.ones(3)]))[:2].ravel().tolist()
         floor = atlas.image().convert("RGB")
-        self.floor = floor.transform((size[0], size[1]), Image.AFFINE, to_map, fillcolor=WALL)
+        self.floor = floor.transform(
+            (size[0], size[1]), Image.Transform.AFFINE, to_map, fillcolor=WALL
+        )
 
     def frame(self, pose: Pose, episode: int) -> np.ndarray:
         image = self.floor.copy()

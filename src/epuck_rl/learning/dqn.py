@@ -176,7 +176,7 @@ class Dqn(Learner):
             return vector, self._any_action
         if not isinstance(state, int | np.integer) or not 0 <= state < self.states:
             raise InputError(f"dqn takes {self.states} readings, or a state below {self.states}")
-        return np.eye(1, self.states, state, np.float32)[0], self.legal[state]
+        return np.eye(1, self.states, int(state), np.float32)[0], self.legal[state]
 
     def _forward(self, copy: int, vector: np.ndarray) -> np.ndarray:
         self._activity[: self.states, 0] = vector

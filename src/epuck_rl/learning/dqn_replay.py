@@ -44,10 +44,10 @@ class Replay:
         newest = (self.added - 1) % len(self.actions)
         self.actions[newest], self.rewards[newest] = action, reward
 
-    def arrays(self) -> list[np.ndarray]:
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The rows in use."""
-        whole = (self.observations, self.legal, self.actions, self.rewards)
-        return [array[: len(self)] for array in whole]
+        used = slice(len(self))
+        return self.observations[used], self.legal[used], self.actions[used], self.rewards[used]
 
     def state_dict(self) -> dict[str, Any]:
         """Oldest first, so that a memory of another size can take it up."""

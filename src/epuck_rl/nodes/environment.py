@@ -21,6 +21,7 @@ from epuck_rl.records import Observation, Request, Transition
 from epuck_rl.robot.referee import Exchange, Referee
 from epuck_rl.runs.folder import RunFolder, new_folder
 from epuck_rl.runs.learning import LearningExperiment
+from epuck_rl.simulators.body import answer_all
 from epuck_rl.world.poses import Pose
 
 T = TypeVar("T")
@@ -108,14 +109,10 @@ class LiveCopy(RobotCopies):
         self.episodes[:], self.referees[0].stream = -1, randomness.stream(seed, "referee")
 
     def run(self, exchange: Exchange[T]) -> T:
-        try:
-            request = next(exchange)
-            while True:
-                request = exchange.send(self._ask(request))
-        except StopIteration as end:
-            if isinstance(end.value, Transition):
-                self.node.tell(end.value)
-            return end.value
+        result = answer_all(exchange, self._ask)
+        if isinstance(result, Transition):
+            self.node.tell(result)
+        return result
 
     def pose(self, number: int) -> Pose:
         return self.node.pose

@@ -1,5 +1,6 @@
 """One simulated robot with its estimator and pilot, wired together without ROS."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from epuck_rl.records import Observation, Outcome, Request
@@ -11,6 +12,16 @@ from epuck_rl.simulators.base import Simulator
 from epuck_rl.simulators.scoring import Scorer
 
 T = TypeVar("T")
+
+
+def answer_all(exchange: Exchange[T], carry_out: Callable[[Request], Observation]) -> T:
+    """Answer each request of an exchange, and return its result."""
+    try:
+        request = next(exchange)
+        while True:
+            request = exchange.send(carry_out(request))
+    except StopIteration as end:
+        return end.value
 
 
 class Body:
@@ -26,13 +37,7 @@ class Body:
         return on_board | {"simulator": self.simulator, "score": self.scorer}
 
     def run(self, exchange: Exchange[T]) -> T:
-        """Answer each request of an exchange, and return its result."""
-        try:
-            request = next(exchange)
-            while True:
-                request = exchange.send(self.carry_out(request))
-        except StopIteration as end:
-            return end.value
+        return answer_all(exchange, self.carry_out)
 
     def carry_out(self, request: Request) -> Observation:
         """The same ticks, in the same order, as the nodes go through in lock-step."""
