@@ -29,6 +29,8 @@ def running(scene: Scene, world: Path, robots: int, gui: bool, scratch: Path) ->
     environment = environment_for(python)
     config = fill_in("server.config", scratch / "server.config", gui=gui)
     environment["GZ_SIM_SERVER_CONFIG_PATH"] = str(config)
+    models = filter(None, [str(world.parent), environment.get("GZ_SIM_RESOURCE_PATH")])
+    environment["GZ_SIM_RESOURCE_PATH"] = os.pathsep.join(models)  # for an <include> beside it
     window = _window_command(scene, environment, scratch) if gui else []
     ours, theirs = socket.socketpair()
     with closing(Line(ours, "Gazebo", scratch / "log")) as line:
