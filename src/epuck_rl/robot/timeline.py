@@ -15,6 +15,7 @@ from epuck_rl.world.profiles import Profile
 SILENT_SECONDS = 0.28
 ANOTHER_CLOCK = 1.0  # a stamp this many seconds from the odometry's cannot be compared with it
 OLD_IN_A_ROW = 3  # more than messages that are merely late
+LONGEST_GAP = 3.5  # in periods of the odometry
 HISTORY = 64
 
 
@@ -55,6 +56,8 @@ class Timeline:
             turn = abs(wrap(pose[2] - before[2])) * self.robot.axle / 2
             if math.dist(pose[:2], before[:2]) + turn > way + self.robot.radius / 2:
                 raise RunError("the robot's odometry jumped; was its driver restarted?")
+        if stamp - self.now > LONGEST_GAP * self.robot.period:
+            self._waiting.clear()  # there is no telling where the robot was when it read these
         self.now, self._old = stamp, []
         self._track.append((stamp, pose))
         return True
