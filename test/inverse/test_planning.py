@@ -23,8 +23,21 @@ def arm():
 def test_plans_avoid_the_hidden_obstacle(arm, options):
     model = fit(arm[:120], FitSettings(grid=(5, 10, 5), **options))
     ends = [demo.points[[0, -1]] for demo in arm[120:]]
-    assert sum(map(hits_obstacle, ends)) >= 25
-    assert sum(hits_obstacle(model.plan(*pair)) for pair in ends) <= 1
+    straight, planned = (
+        sum(map(hits_obstacle, ends)),
+        sum(hits_obstacle(model.plan(*e)) for e in ends),
+    )
+    print(f"{30 - planned} plans and {30 - straight} straight lines avoid the obstacle")
+    assert straight >= 25
+    assert planned <= 1
+
+
+def test_a_fit_that_goes_on_from_another_ends_near_a_fresh_one(arm):
+    settings = FitSettings(grid=(5, 10, 5), bounds=(0, 100, 0, 200, 0, 100))
+    first, fresh = fit(arm[:60], settings), fit(arm, settings)
+    continued = fit(arm, settings, near=first)
+    gaps = [np.abs(model.rewards - fresh.rewards).mean() for model in (continued, first)]
+    assert gaps[0] < gaps[1] / 2
 
 
 @pytest.mark.parametrize("shape", [(7, 6), (4, 5, 3)])

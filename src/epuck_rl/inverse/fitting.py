@@ -62,8 +62,12 @@ def fit(
     settings: FitSettings | None = None,
     grid: Grid | None = None,
     progress: Progress = unreported,
+    near: RewardModel | None = None,
 ) -> RewardModel:
-    """The most probable reward, given all of these demonstrations."""
+    """The most probable reward, given all of these demonstrations.
+
+    `near` is a fit to most of them, from which the search can go on in half the steps.
+    """
     settings = settings or FitSettings()
     grid = grid or grid_for(demonstrations, settings)
     demonstrations = with_targets(demonstrations)
@@ -89,9 +93,9 @@ def fit(
         gradient[: grid.size] = prior.pull_back(rewards, gradient[: grid.size])
         return value, gradient
 
-    noise = most_probable(
-        of_noise, np.zeros(grid.size + len(features)), settings.iterations, progress
-    )
+    start = near.noise if near else np.zeros(grid.size + len(features))
+    steps = -(-settings.iterations // 2) if near else settings.iterations
+    noise = most_probable(of_noise, start, steps, progress)
     rewards = prior.rewards(noise[: grid.size])
     several = len({demo.target for demo in demonstrations}) > 1
     return RewardModel(
@@ -102,6 +106,7 @@ def fit(
         motion=dict(zip(features, noise[grid.size :].tolist(), strict=True)),
         predictor=Predictor.fit(grid, rewards, demonstrations, rng) if several else None,
         learned_from=[demo.fingerprint() for demo in demonstrations],
+        noise=noise,
     )
 
 

@@ -32,6 +32,8 @@ class RewardModel:
     predictor: Predictor | None = None
     learned_from: list[int] = field(default_factory=list)
     """Fingerprints of the demonstrations, so that a score on them is not taken for a test."""
+    noise: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """Where the optimiser ended. It is not saved."""
 
     @property
     def dimensions(self) -> int:

@@ -15,7 +15,7 @@ from epuck_rl.inverse.targets import BASELINES, nearest_target
 
 T = TypeVar("T")
 SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-MAX_PLANNED = 100
+MAX_PLANNED, MAX_SEARCHED_CELLS = 100, 250_000
 
 
 def split(items: Sequence[T], groups: Sequence[str], share: float) -> tuple[list[T], list[T]]:
@@ -38,11 +38,12 @@ def score_routes(
 ) -> tuple[dict[str, Any], list[np.ndarray]]:
     """The figures, and the path that was planned between each demonstration's ends.
 
-    Of more than MAX_PLANNED demonstrations, an even sample is planned.
+    Where that would take long, an even sample of them is planned.
     """
     walks = model.grid.walks([demo.points for demo in held_out])
     log_likelihood, _ = LatticeLikelihood(model.grid, walks)(model.rewards)
-    shown = [demo.points for demo in held_out[:: -(-len(held_out) // MAX_PLANNED)]]
+    most = min(MAX_PLANNED, max(10, MAX_SEARCHED_CELLS // model.grid.size))
+    shown = [demo.points for demo in held_out[:: -(-len(held_out) // most)]]
     plans = [model.plan(points[0], points[-1]) for points in shown]
     figures = {
         "log_likelihood_per_step": float(log_likelihood) / max(1, sum(len(w) - 1 for w in walks)),

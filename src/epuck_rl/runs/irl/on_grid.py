@@ -15,6 +15,8 @@ from epuck_rl.runs.irl.reading import read_demonstrations
 from epuck_rl.runs.irl.settings import FitRun, PredictRun
 
 MAX_DRAWN_PLANS = 5
+# On a larger grid, the second fit goes on from the first.
+SLOW_CELLS = 10_000
 
 
 def fit_on_grid(paths: Sequence[Path], settings: FitRun, progress: Progress) -> dict[str, Any]:
@@ -27,8 +29,14 @@ def fit_on_grid(paths: Sequence[Path], settings: FitRun, progress: Progress) -> 
     demonstrations = with_targets(demonstrations)
     targets = [demo.target for demo in demonstrations]
     training, held_out = split(demonstrations, targets, settings.holdout)
-    fits = 2 if held_out else 1
-    model = fit(demonstrations, settings, grid, lambda done, total: progress(done, fits * total))
+    steps = settings.iterations * (2 if held_out else 1)
+    tried = fit(training, settings, grid, lambda done, _: progress(done, steps))
+    model, near = tried, tried if grid.size > SLOW_CELLS else None
+    if held_out:
+        model = fit(
+            demonstrations, settings, grid, lambda k, _: progress(steps // 2 + k, steps), near
+        )
+    progress(steps, steps)
     summary: dict[str, Any] = {
         "demonstrations": len(demonstrations),
         "method": settings.method,
@@ -38,13 +46,11 @@ def fit_on_grid(paths: Sequence[Path], settings: FitRun, progress: Progress) -> 
         "held_out": None,
     }
     if held_out:
-        tried = fit(training, settings, grid, lambda done, total: progress(total + done, 2 * total))
         figures, plans = score_routes(tried, held_out)
         curve = accuracy_curve(tried.predictor, held_out) if tried.predictor else []
         summary["held_out"] = {"demonstrations": len(held_out), **figures, "prediction": curve}
     else:
         plans = [model.plan(*demo.points[[0, -1]]) for demo in demonstrations[:MAX_DRAWN_PLANS]]
-    progress(fits * settings.iterations, fits * settings.iterations)
     with output_folder(settings.out, summary, settings) as folder:
         model.save(folder)
         grid_page(model, demonstrations, plans, summary).write(folder / "report.html")
