@@ -41,6 +41,10 @@ class Allocator:
         self.policy, self.journal = policy, journal
         self.backlog, self.forecast = Backlog(warehouse.stations), Forecast()
         self.outbox: list[Assignment | Preparation | Report] = []
+        layout = [floor.cells, floor.place.cell, warehouse.stations]
+        if journal.noted("layout", layout) != layout:
+            raise InputError("this run had another floor or other stations; resume it as it was")
+        journal.note("layout", layout)
         self.now: float = journal.noted("seconds", 0.0)
         for record in journal.read(Job, Assignment, JobOutcome, Override):
             self._apply(record)
@@ -60,7 +64,8 @@ class Allocator:
     def finished(self) -> bool:
         """Whether every job so far is delivered, or has been blocked for long enough."""
         waited = self.now - self._busy_at > self.file.give_up
-        return self._next_job is None and (not self.backlog.open or waited)
+        more = self._next_job is not None and self.backlog.open < MAX_OPEN_JOBS / 2
+        return not more and (not self.backlog.open or waited)
 
     def receive(self, message: Job | RobotStatus | JobOutcome | Override | Closures) -> None:
         """Raises InputError, with nothing changed, for a message that it cannot accept."""
@@ -70,6 +75,7 @@ class Allocator:
             self._conclude(message)
         elif isinstance(message, Job):
             self._take(message)
+            self.outbox.append(Report(stamp_of(self.now), message.job, "accepted", ""))
         elif isinstance(message, Override):
             self._override(message)
         elif message[1:] != self._closures[1:]:

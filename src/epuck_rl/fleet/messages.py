@@ -113,7 +113,7 @@ class Report(NamedTuple):
 
     stamp: int
     subject: str
-    state: Literal["blocked", "unblocked", "silent", "stalled", "astray", "rejected"]
+    state: Literal["accepted", "blocked", "unblocked", "silent", "stalled", "astray", "rejected"]
     why: str
 
 

@@ -20,7 +20,8 @@ def attempt_columns(journal: Journal, warehouse: Warehouse, policy: Any) -> dict
     """For the report: each finished attempt, and what was learned beside what is true."""
     stations, robots = list(warehouse.stations), Numbering()
     robots.update((robot.name, number) for number, robot in enumerate(warehouse.robots))
-    numbers, sent, rows = {name: n for n, name in enumerate(stations)}, {}, []
+    numbers, rows = {name: n for n, name in enumerate(stations)}, []
+    sent: dict[str, Assignment] = {}
     for record in journal.read(Assignment, JobOutcome):
         if isinstance(record, JobOutcome):
             began = sent.pop(record.job)

@@ -18,7 +18,9 @@ class Wheels(Protocol):
 
     seconds: float
     """The length of a step."""
-    collisions: int
+
+    @property
+    def collisions(self) -> int: ...
 
     def step(self, now: float) -> None:
         """Move the robots, and let the couriers take their step."""

@@ -17,7 +17,8 @@ class Truth:
         self._robots = {robot.name: number for number, robot in enumerate(warehouse.robots)}
         # The last row serves robots that the task does not name.
         shape = len(self._robots) + 1, len(self._stations)
-        self._first = warehouse.draws("chances").uniform(*sorted(file.chances), shape)
+        low, high = sorted(file.chances)
+        self._first = warehouse.draws("chances").uniform(low, high, shape)
         self._changes = sorted(file.changes, key=lambda change: change.after)
 
     def chances(self, stations: Sequence[str], robots: Sequence[str], now: float) -> np.ndarray:

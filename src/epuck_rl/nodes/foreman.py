@@ -26,7 +26,7 @@ class ForemanNode(FleetNode):
     def _show(self, report: Report) -> None:
         if report.state == "stalled":
             self.journal.note("stalls", self.journal.noted("stalls", 0) + 1)
-        if report.state not in ("rejected", "unblocked"):
+        if report.state not in ("accepted", "rejected", "unblocked"):
             text = f"{report.subject} is {report.state}: {report.why}"
             self.get_logger().warning(text, throttle_duration_sec=1)
 

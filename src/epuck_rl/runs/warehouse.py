@@ -169,7 +169,8 @@ class WarehouseExperiment(RobotExperiment):
         """Step to the end, and return the first poses for a replay."""
         allocator, wheels, couriers = simulation.allocator, simulation.wheels, simulation.couriers
         collisions, couriers.stalls = journal.noted("collisions") or 0, journal.noted("stalls", 0)
-        steps, replay, due = round(allocator.now / wheels.seconds), [], 0.0
+        steps, due = round(allocator.now / wheels.seconds), 0.0
+        replay: list[tuple[float, np.ndarray]] = []
         stride = max(round(self.warehouse.cell_seconds / wheels.seconds / 2), 1)
         while True:
             over = allocator.finished or steps >= (self.settings.steps or np.inf)
@@ -194,7 +195,8 @@ class WarehouseExperiment(RobotExperiment):
 
     def tell(self, story: Story, folder: RunFolder | None) -> None:
         warehouse, place = self.warehouse, self.warehouse.place
-        marks = [Mark(*place.xy[cell].tolist(), name) for name, cell in warehouse.stations.items()]
+        points = place.xy[list(warehouse.stations.values())].tolist()
+        marks = [Mark(x, y, name) for (x, y), name in zip(points, warehouse.stations, strict=True)]
         story.atlas = Atlas.of_place(place, self.robot.radius, marks)
         if folder:
             with closing(Journal(folder.path)) as journal:
