@@ -1,6 +1,7 @@
 """`--backend robot` against the emulator, over the real ROS graph."""
 
 import ast
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -60,15 +61,21 @@ def test_it_learns_the_maze_in_each_dialect_over_a_bad_link(tmp_path):
 
 @drill
 def test_it_stands_while_a_sensor_stops_repeats_or_sends_nan_and_gives_up_in_the_end(out):
-    cases = [("silent", "odom"), ("repeating", "odom"), ("stuck", "odom"), ("nan", "odom")]
+    cases = [("silent", "odom"), ("repeating", "odom"), ("nan", "odom")]
     cases += [("repeating", "tof"), ("nan", "ps")]
     with emulated() as robot:
         run = robot.run(out)
         for fault, topic in cases:
             robot.wait_for_motion(run)
             seconds = robot.seconds_to_stop(partial(robot.set, **{fault: topic}), 1)
+            print(f"{topic} {fault}: stopped after {seconds:.2f} s")
             assert seconds <= STOP_SECONDS, (fault, topic)
             robot.set(**{fault: ""})
+        robot.wait_for_motion(run)
+        run.send_signal(signal.SIGSTOP)
+        seconds = robot.seconds_to_stop(lambda: None)
+        run.send_signal(signal.SIGCONT)
+        assert seconds <= STOP_SECONDS
         robot.wait_for_motion(run)
         robot.set(silent="ps3")
         assert "ps3" in robot.ending_of(run)
@@ -90,6 +97,12 @@ def spoil_the_first_step(robot, out, **fault):
 def test_a_robot_that_is_picked_up_stops_and_learns_nothing(out):
     with emulated() as robot:
         assert "does not know where it is" in spoil_the_first_step(robot, out, lifted=True)
+
+
+@drill
+def test_odometry_that_freezes_under_new_stamps_stops_the_robot_and_teaches_nothing(out):
+    with emulated() as robot:
+        assert spoil_the_first_step(robot, out, stuck="odom")
 
 
 @drill

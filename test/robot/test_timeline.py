@@ -94,6 +94,15 @@ def test_odometry_that_starts_again_is_an_error():
         driven(lambda tick: None).odometry(100.704, (0, 0, 0))
 
 
+def test_ranges_from_a_gap_in_the_odometry_are_not_held_against_the_belief():
+    body = Remote(scene("double_t", "epuck2"))
+    hear = body.timeline.odometry
+    body.timeline.odometry = lambda stamp, pose: not 0.5 < stamp < 3 and hear(stamp, pose)
+    while body.simulator.stamp < 3.5e9:
+        body.tick(lambda: body.timeline.feed(body.estimator, body.light) or (0.0, 1.0))
+    assert body.estimator.localiser.suspicion == 0
+
+
 def test_a_real_robot_feels_a_collision():
     body = Remote(scene("double_t", "epuck2"))
     for _ in range(60):

@@ -31,8 +31,7 @@ try:
 except ImportError:  # before Jazzy there is only the slower one
     Executor = SingleThreadedExecutor
 
-COMMANDS, STATUS = "guard/cmd_vel", "guard/status"
-OK, STUCK = "ok", "shows no motion"
+COMMANDS, STATUS, OK = "guard/cmd_vel", "guard/status", "ok"
 DEFAULTS = {
     "odom_topic": "odom",
     "cmd_vel_topic": "cmd_vel",
@@ -85,10 +84,13 @@ class Guard(Node):
         now = time.monotonic()
         if self.robots > 1:
             return f"{self.robots} robots publish {self.odom_topic}"
-        if now - max(self.urged_since, self.moved_at) > STUCK_SECONDS:
-            return f"{self.odom_topic} {STUCK}"
         silent = [topic for topic, at in self.heard_at.items() if now - at > SILENT_SECONDS]
-        return f"nothing new on {', '.join(silent)}" if silent else "ending" if self.ending else ""
+        if silent or self.ending:
+            self.urged_since = math.inf  # if it stands now, that is because we hold it
+            return "ending" if self.ending else f"nothing new on {', '.join(silent)}"
+        if now - max(self.urged_since, self.moved_at) > STUCK_SECONDS:
+            return f"{self.odom_topic} shows no motion"
+        return ""
 
     def check(self) -> None:
         """Send zero until the robot is seen to stand, then leave it to others, such as teleop."""
@@ -112,10 +114,7 @@ class Guard(Node):
             self.urged_since = min(self.urged_since, now)
         else:
             self.urged_since = math.inf
-        fault = self.fault()
-        if fault and not fault.endswith(STUCK):
-            self.urged_since = math.inf  # it stands because we hold it
-        if not fault:
+        if not self.fault():
             self.driving = self.may_be_moving = True
             self.driven_at = now
             self._send(speed, turn)
