@@ -4,9 +4,7 @@ No test here needs the size of the rewards, and each grows stricter with time, s
 is noisy but steady raises few alarms however long the run.
 """
 
-import numpy as np
-
-from epuck_rl.learning.compiled import helper
+from epuck_rl.learning.compiled import as_int, helper
 from epuck_rl.learning.tables import NONE, Tables
 
 STEADY_TRIES = 4
@@ -114,7 +112,7 @@ def _forget(t: Tables, row: int) -> None:
     """Start the record of this outcome's action afresh."""
     pair = t.pairs[t.outcomes[row].state, t.outcomes[row].action]
     pair.count, pair.usual, pair.misses, pair.drift, pair.deviation = 0, row, 0, 0.0, 0.0
-    row = np.int64(pair.way_out)
+    row = as_int(pair.way_out)
     while row != NONE:
         t.outcomes[row].count, t.outcomes[row].reward = 0, 0.0
-        row = np.int64(t.outcomes[row].next_out)
+        row = as_int(t.outcomes[row].next_out)

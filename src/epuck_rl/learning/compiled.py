@@ -1,6 +1,15 @@
 """How the hot loops here are compiled."""
 
-from numba import njit
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+njit: Any = numba.njit  # its stubs lack the options below
+
+as_int: Callable[[Any], Any] = np.int64
+"""Widens a table's 32-bit number, so that a function is compiled for one type of argument."""
 
 # None of them allocates, so reference counting is off: it would double both the time of a
 # learning step and the time to compile one.

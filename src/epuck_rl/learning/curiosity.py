@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from epuck_rl.learning import heap
 from epuck_rl.learning.changes import is_doubted, miss_rate, should_recheck
-from epuck_rl.learning.compiled import helper
+from epuck_rl.learning.compiled import as_int, helper
 from epuck_rl.learning.tables import NONE, Tables
 
 DETOUR = 3
@@ -92,7 +90,7 @@ def way_onward(t: Tables, state: int) -> int:
     if not _on_route(t, state) and not _find_route(t, state):
         return -1
     agent.travelled += 1
-    return np.int64(here.onward)
+    return as_int(here.onward)
 
 
 @helper
@@ -129,7 +127,7 @@ def _reach_on(t: Tables, state: int, action: int, distance: float) -> None:
     row = pair.way_out
     while row != NONE:
         outcome = t.outcomes[row]
-        there, item = t.states[outcome.next_state], np.int64(outcome.next_state)
+        there, item = t.states[outcome.next_state], as_int(outcome.next_state)
         unsettled = there.search != searches or t.heap[item].place > 0
         if outcome.count > 0 and unsettled and not outcome.terminated:
             there.search = searches
@@ -149,5 +147,5 @@ def _mark_route(t: Tables, start: int, end: int, distance: float) -> None:
         agent.patience = max(agent.patience, min(allowed, DETOUR * (agent.tried + 2)))
     while end != start:
         outcome = t.outcomes[t.states[end].came_by]
-        end = np.int64(outcome.state)
+        end = as_int(outcome.state)
         t.states[end].route, t.states[end].onward = agent.route, outcome.action

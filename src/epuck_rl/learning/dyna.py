@@ -4,11 +4,10 @@ The book's model keeps the last outcome of each action. This one keeps them all,
 where nothing is left to chance and stays right where something is.
 """
 
-import numpy as np
 from pydantic import Field
 
 from epuck_rl.learning import heap
-from epuck_rl.learning.compiled import helper, kernel
+from epuck_rl.learning.compiled import as_int, helper, kernel
 from epuck_rl.learning.episodes import Session, World, play_episodes
 from epuck_rl.learning.exploration import act
 from epuck_rl.learning.tables import (
@@ -40,7 +39,7 @@ class SweepingSettings(DynaSettings):
 def _replay(t: Tables) -> None:
     """Learn from a random visited state and a random action that has been taken there."""
     agent, actions = t.agent[0], t.pairs.shape[1]
-    state = np.int64(t.heap[below(t.stream, agent.heaped)].item)
+    state = as_int(t.heap[below(t.stream, agent.heaped)].item)
     action = below(t.stream, actions)
     while t.pairs[state, action].count == 0:
         action = below(t.stream, actions)
@@ -66,7 +65,7 @@ def _sweep(t: Tables) -> None:
     move_q(t, state, action, expected_target(t, state, action))
     row = t.states[state].way_in
     while row != NONE:
-        _prioritise(t, np.int64(t.outcomes[row].state), np.int64(t.outcomes[row].action))
+        _prioritise(t, as_int(t.outcomes[row].state), as_int(t.outcomes[row].action))
         row = t.outcomes[row].next_in
 
 

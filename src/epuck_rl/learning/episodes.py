@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epuck_rl.learning.compiled import helper, inlined, kernel
+from epuck_rl.learning.compiled import as_int, helper, inlined, kernel
 from epuck_rl.learning.mdp import Mdp
 from epuck_rl.learning.tables import Tables
 from epuck_rl.randomness import normal, uniform
@@ -75,7 +75,7 @@ def draw_start(starts: np.ndarray, start_below: np.ndarray, stream: np.ndarray) 
 def draw_step(world: World, stream: np.ndarray, state: int, action: int) -> tuple[float, int]:
     """The reward and the next state."""
     pair = state * world.actions + action
-    outcome, last = np.int64(world.first[pair]), np.int64(world.first[pair + 1]) - 1
+    outcome, last = as_int(world.first[pair]), as_int(world.first[pair + 1]) - 1
     if outcome < last:
         left = uniform(stream) - world.probability[outcome]
         while left >= 0 and outcome < last:
@@ -84,7 +84,7 @@ def draw_step(world: World, stream: np.ndarray, state: int, action: int) -> tupl
     reward = world.reward[outcome]
     if len(world.reward_noise) and world.reward_noise[outcome] != 0:
         reward += world.reward_noise[outcome] * normal(stream)
-    return reward, np.int64(world.next_state[outcome])
+    return reward, as_int(world.next_state[outcome])
 
 
 @inlined

@@ -1,8 +1,6 @@
 """A priority queue of numbered items, whose keys can be lowered. Places count from 1."""
 
-import numpy as np
-
-from epuck_rl.learning.compiled import helper
+from epuck_rl.learning.compiled import as_int, helper
 from epuck_rl.learning.tables import Tables
 
 
@@ -10,7 +8,7 @@ from epuck_rl.learning.tables import Tables
 def push(t: Tables, item: int, key: float) -> bool:
     """Add the item, or lower its key. Returns false if it is there with a key as low."""
     agent, heap = t.agent[0], t.heap
-    place = np.int64(heap[item].place)
+    place = as_int(heap[item].place)
     if place == 0:
         agent.heaped += 1
         place = agent.heaped
@@ -42,7 +40,7 @@ def pop(t: Tables) -> int:
         place = child
     heap[place].item, heap[last].place = last, place
     heap[first].place = 0
-    return np.int64(first)
+    return as_int(first)
 
 
 @helper

@@ -103,7 +103,7 @@ class Mdp:
             Dynamics(_offsets(counts), target, chance, np.zeros(counts.shape)), discount, start
         )
         mdp._check_outcomes(mdp.legal)
-        mdp.rewards.flat = np.bincount(pair, chance * mdp.outcome_reward, states * actions)
+        mdp.rewards.flat[:] = np.bincount(pair, chance * mdp.outcome_reward, states * actions)
         stuck = np.flatnonzero(~mdp.legal.any(axis=1) & ~mdp.terminal)
         if len(stuck):
             raise InputError(f"state {stuck[0]} has no action, but is not terminal")

@@ -41,7 +41,7 @@ def check_learner(kind: type[Learner], **settings: Any) -> None:
     def new() -> Learner:
         with _blaming(kind, "__init__"):
             legal = None if kind.reads_sensors else _LEGAL.copy()
-            return kind(*_LEGAL.shape, 0.9, 1, legal, chosen)
+            return kind(len(_LEGAL), len(_LEGAL[0]), 0.9, 1, legal, chosen)
 
     learner, twin, asked, resumed = new(), new(), new(), new()
     actions = _practise(learner)

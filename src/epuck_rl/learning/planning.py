@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from epuck_rl.learning.compiled import helper
+from epuck_rl.learning.compiled import as_int, helper
 from epuck_rl.learning.exploration import FIXED_POLICY, OPTIMISTIC
 from epuck_rl.learning.tables import NONE, Tables, expected_target
 
@@ -64,7 +62,7 @@ def _back_up(t: Tables, state: int, precision: float) -> None:
         here.announced = here.value
         row = here.way_in
         while row != NONE:
-            _enqueue(t, np.int64(t.outcomes[row].state))
+            _enqueue(t, as_int(t.outcomes[row].state))
             row = t.outcomes[row].next_in
 
 

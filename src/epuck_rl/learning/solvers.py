@@ -103,6 +103,8 @@ def _sweep_order(mdp: Mdp) -> np.ndarray | None:
     value all the way. None if there is no discount and some of them cannot end."""
     goals = mdp.terminal
     if mdp.discount < 1:
+        if _mixes_quickly(mdp):  # every goal is near, and the stored order is kinder to the cache
+            return np.flatnonzero(~goals).astype(np.uint32)
         paying = (mdp.rewards > max(mdp.rewards.max() / 2, 0)).ravel()
         if 0 < np.count_nonzero(paying) < mdp.states / 10:
             goals = np.bincount(np.flatnonzero(paying) // mdp.actions, minlength=mdp.states) > 0
@@ -114,6 +116,18 @@ def _sweep_order(mdp: Mdp) -> np.ndarray | None:
         left[order] = False
         order = np.append(order, np.flatnonzero(left).astype(np.uint32))
     return order[~mdp.terminal[order]]
+
+
+def _mixes_quickly(mdp: Mdp) -> bool:
+    """Whether five steps from one state reach more states than they could on a map."""
+    first, next_state = mdp.dynamics.first[:: mdp.actions], mdp.dynamics.next_state
+    near = {mdp.states // 2}
+    for _ in range(5):
+        for state in list(near):
+            near.update(next_state[first[state] : first[state + 1]].tolist())
+            if len(near) > 300:
+                return True
+    return False
 
 
 def _sweep(

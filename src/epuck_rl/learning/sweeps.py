@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epuck_rl.learning.compiled import helper, inlined, kernel
+from epuck_rl.learning.compiled import as_int, helper, inlined, kernel
 from epuck_rl.learning.mdp import Dynamics, Mdp
 
 ROUNDING = 4 * float(np.finfo(float).eps)
@@ -37,7 +37,8 @@ class Chain(NamedTuple):
         first = np.zeros(len(order) + 1, np.uint32)
         _make_room(dynamics, order, first)
         terms = np.empty(first[-1], np.uint32), np.empty(first[-1])
-        return cls(order, np.full(len(order), -1), *np.empty((2, len(order))), first, *terms)
+        reward, change = np.zeros((2, len(order)))
+        return cls(order, np.full(len(order), -1), reward, change, first, *terms)
 
 
 @kernel
@@ -46,7 +47,7 @@ def _make_room(dynamics: Dynamics, order: np.ndarray, room: np.ndarray) -> None:
     for place in range(len(order)):
         most = 0
         for pair in range(order[place] * actions, (order[place] + 1) * actions):
-            most = max(most, np.int64(first[pair + 1]) - np.int64(first[pair]))
+            most = max(most, as_int(first[pair + 1]) - as_int(first[pair]))
         room[place + 1] = room[place] + most
 
 
@@ -59,7 +60,7 @@ def improve(
     actions, change, switched = np.uint64(rewards.shape[1]), 0.0, 0
     for place in range(len(chain.state)):
         state = chain.state[place]
-        best, choice, outcome = -math.inf, np.uint64(0), np.uint64(first[state * actions])
+        best, choice, outcome = -math.inf, 0, np.uint64(first[state * actions])
         for action in range(actions):
             ahead, stay = 0.0, 0.0
             end = first[state * actions + action + ONE]
@@ -73,11 +74,11 @@ def improve(
             q += discount * ahead
             if stay > 0:
                 q /= max(1 - discount * stay, 0.0)
-            best, choice = (q, action) if q > best else (best, choice)
+            best, choice = (q, as_int(action)) if q > best else (best, choice)
         change = max(change, abs(best - values[state]))
         values[state] = best
-        if np.int64(choice) != chain.action[place]:
-            _write_equation(dynamics, discount, chain, place, np.int64(choice))
+        if choice != chain.action[place]:
+            _write_equation(dynamics, discount, chain, place, choice)
             switched += 1
     return change, switched
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epuck_rl.learning.compiled import helper
+from epuck_rl.learning.compiled import as_int, helper
 
 NONE = 0
 """Ends a list of outcomes; row 0 of `outcomes` is never used."""
@@ -138,12 +138,12 @@ class Tables(NamedTuple):
 def find_outcome(t: Tables, state: int, action: int, next_state: int, terminated: bool) -> int:
     """The row of `outcomes` for this step, which is added if it has never happened."""
     agent, pair = t.agent[0], t.pairs[state, action]
-    row = np.int64(pair.way_out)
+    row = as_int(pair.way_out)
     while row != NONE:
         outcome = t.outcomes[row]
         if outcome.next_state == next_state and outcome.terminated == terminated:
             return row
-        row = np.int64(outcome.next_out)
+        row = as_int(outcome.next_out)
     agent.outcomes += 1
     row = agent.outcomes
     outcome = t.outcomes[row]

@@ -55,23 +55,24 @@ class GymExperiment(Experiment):
         self.options = GymSettings.parse(self.overrides_for(GymSettings), source.name)
         if self.settings.from_bag:
             raise InputError("from_bag: a bag holds a robot's steps, not an environment's")
-        with self._make() as env:
-            self.observations, self.choices = env.observation_space, env.action_space
+        with contextlib.closing(self._make()) as env:
+            self.observations, choices = env.observation_space, env.action_space
             limit = env.spec and env.spec.max_episode_steps
         self.max_steps = self.options.max_steps or limit or DEFAULT_MAX_STEPS
-        if not isinstance(self.choices, spaces.Discrete):
-            raise InputError(f"{source.name}: its actions are not Discrete, but {self.choices}")
+        if not isinstance(choices, spaces.Discrete):
+            raise InputError(f"{source.name}: its actions are not Discrete, but {choices}")
+        self.actions, self.first_action = int(choices.n), int(choices.start)
         self.states, self.perceive = self._perception()
 
     @cached_property
     def phases(self) -> list[tuple[int, Mdp]]:
         """The model, if the environment lists it as Gymnasium's own small ones do."""
-        with self._make() as env:
-            table = getattr(env.unwrapped, "P", None)
-            start = getattr(env.unwrapped, "initial_state_distrib", None)
+        with contextlib.closing(self._make()) as env:
+            table: Any = getattr(env.unwrapped, "P", None)
+            start: Any = getattr(env.unwrapped, "initial_state_distrib", None)
         if self.learner_class.reads_sensors or table is None or np.shape(start) != (self.states,):
             return []
-        return [(0, _model(table, start, int(self.choices.n), self.options.discount))]
+        return [(0, _model(table, start, self.actions, self.options.discount))]
 
     def reseeded(self, seed: int) -> "GymExperiment":
         twin = super().reseeded(seed)
@@ -87,10 +88,10 @@ class GymExperiment(Experiment):
         return make_learner(
             self.settings.learner,
             states=self.states,
-            actions=int(self.choices.n),
+            actions=self.actions,
             discount=self.options.discount,
             seed=self.settings.seed,
-            legal=known and known.legal,
+            legal=known.legal if known else None,
             known=known,
             **self.overrides_for(self.learner_class.Settings),
         )
@@ -106,7 +107,7 @@ class GymExperiment(Experiment):
                 parts = {"learner": learner.state_dict(), "history": history.state_dict()}
                 folder.save_checkpoint(parts | {"actions": taken, "episode": history.under_way()})
 
-        with self._make() as env:
+        with contextlib.closing(self._make()) as env:
             # An environment cannot be saved, so the episode under way is played again.
             state, saved_at = self._reset(env, history.episodes), time.monotonic()
             for action in taken:
@@ -158,7 +159,7 @@ class GymExperiment(Experiment):
         if isinstance(space, spaces.Discrete):
             return int(space.n), lambda seen: int(seen - space.start)
         if self.learner_class.reads_sensors:
-            return spaces.flatdim(space), lambda seen: np.float32(spaces.flatten(space, seen))
+            return spaces.flatdim(space), lambda seen: np.array(spaces.flatten(space, seen), "f4")
         ranges = _ranges(space)
         if not ranges:
             raise InputError(
@@ -176,7 +177,7 @@ class GymExperiment(Experiment):
         return self.perceive(env.reset(seed=int(seed[0]))[0])
 
     def _step(self, env: gymnasium.Env, action: int) -> tuple[Any, float, bool, bool]:
-        seen, reward, terminated, truncated, _ = env.step(action + int(self.choices.start))
+        seen, reward, terminated, truncated, _ = env.step(action + self.first_action)
         return self.perceive(seen), float(reward), bool(terminated), bool(truncated)
 
     def _error(self, learner: Learner) -> float:
@@ -200,10 +201,17 @@ def _typed(value: Any) -> Any:
     return value
 
 
+def _keys(space: Any) -> list[Any]:
+    """The names or places of the parts of a space that is made of others."""
+    if isinstance(space, spaces.Dict):
+        return list(space.keys())
+    return list(range(len(space))) if isinstance(space, spaces.Tuple) else []
+
+
 def _ranges(space: Any) -> list[range]:
     """The values of each number in an observation; empty if some are not discrete."""
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        parts = [_ranges(part) for part in (space.values() if hasattr(space, "keys") else space)]
+    if keys := _keys(space):
+        parts = [_ranges(space[key]) for key in keys]
         return list(itertools.chain(*parts)) if all(parts) else []
     if isinstance(space, spaces.MultiBinary):
         return [range(2)] * math.prod(space.shape)
@@ -214,8 +222,7 @@ def _ranges(space: Any) -> list[range]:
 
 
 def _numbers(space: Any, seen: Any) -> list[int]:
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        keys = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
+    if keys := _keys(space):
         return [number for key in keys for number in _numbers(space[key], seen[key])]
     return np.ravel(seen).tolist()
 

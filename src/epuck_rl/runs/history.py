@@ -120,7 +120,6 @@ class History:
 
 def _listed(figures: np.ndarray) -> list[float | None]:
     """JSON has no NaN, so a figure that is unknown becomes null."""
-    known = np.isfinite(figures)
-    return (
-        figures.tolist() if known.all() else np.where(known, figures.astype(object), None).tolist()
-    )
+    listed = figures.astype(object)
+    listed[~np.isfinite(figures)] = None
+    return listed.tolist()
