@@ -23,10 +23,9 @@ def version(tmp_path, monkeypatch):
 
 
 def test_webots_and_a_driver_for_each_robot(version, tmp_path):
+    from launch import LaunchContext
     from launch.actions import ExecuteProcess, SetEnvironmentVariable
     from launch.utilities import perform_substitutions
-
-    from launch import LaunchContext
 
     starts = {"left": (0, 0.1, 0), "right": (0, -0.1, 0)}
     actions, context = webots_actions(scenes.scene(), starts, "/lab", None, False), LaunchContext()
