@@ -1,5 +1,6 @@
 """Starting all the nodes that an experiment needs, here and in child processes."""
 
+import itertools
 import signal
 import subprocess
 import sys
@@ -54,7 +55,9 @@ class Graph(ExitStack):
         apart = [a for a in run.nodes[1:] if folder and (many or node_class(a).own_process)]
         with _children(run, apart) as children:  # noqa: SIM117
             with Host(run, [address for address in run.nodes if address not in apart]) as host:
-                host.checks.append(lambda: self._refuse_strangers(host.nodes[0], allowed=1))
+                # Asking takes long in a large graph, so each check asks after one robot.
+                turns = itertools.cycle([[topic] for topic in self.odometry] or [[]])
+                host.checks.append(lambda: self._refuse_strangers(host.nodes[0], next(turns), 1))
                 host.checks.append(lambda: _check_alive(run, children, host.nodes[0]))
                 yield host
 
@@ -65,10 +68,10 @@ class Graph(ExitStack):
         self.callback(probe.destroy_node)
         for address in self.state.nodes:
             node_class(address)  # importing them fills the wait
-        self._refuse_strangers(probe, allowed=0)
+        self._refuse_strangers(probe, self.odometry, allowed=0)
 
-    def _refuse_strangers(self, node: Node, allowed: int) -> None:
-        for topic in self.odometry:
+    def _refuse_strangers(self, node: Node, topics: list[str], allowed: int) -> None:
+        for topic in topics:
             if node.count_publishers(topic) > allowed:
                 raise InputError(taken(self.state.name(), f"someone else's {topic}"))
 

@@ -97,8 +97,11 @@ class BagWriter:
 
     def _keep_flushing(self) -> None:
         try:
-            while not self._closing.wait(FLUSH_SECONDS):
-                self._flush()
+            for turn in itertools.count():
+                if self._closing.wait(FLUSH_SECONDS):
+                    break
+                # The metadata of a fleet's hundreds of topics takes long, so it is written seldom.
+                self.write_queued() if turn % (1 + len(self._topics) // 40) else self._flush()
             self._flush()
         except OSError as error:
             self._failure = error
