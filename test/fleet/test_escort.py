@@ -42,7 +42,7 @@ def test_a_robot_backs_off_from_something_that_is_not_on_the_map_and_goes_round(
     pair = Pair()
     request = first = pair.step()[0]
     start = pair.at[0]
-    pair.at[0] = start[0], (start[1] + first.pose[1]) / 2
+    pair.at[0] = (start[0] + first.pose[0]) / 2, (start[1] + first.pose[1]) / 2
     for _ in range(3):
         assert request.pose == first.pose
         pair.escort.hear_outcome(0, Outcome(0, request.number, "blocked"))

@@ -10,8 +10,8 @@ from epuck_rl.fleet.messages import Report, stamp_of
 from epuck_rl.fleet.pibt import NOWHERE
 from epuck_rl.records import Outcome, Request
 
-# In cells.
-THERE, OFF_COURSE, AROUND_A_STRAY = 0.08, 0.5, 1.5
+# In cells. A robot that is sent on before it has stopped turns while it rolls, and so skids.
+THERE, NEAR_ENOUGH, OFF_COURSE, AROUND_A_STRAY = 0.02, 0.15, 0.5, 1.5
 SILENCE = 1 / 3  # of a lease
 RETRIES = 3
 OBSTACLE_SECONDS = 30.0
@@ -110,7 +110,7 @@ class Escort:
         traffic, cell = self.traffic, self.floor.place.nearest(point)
         away, free = math.dist(point, self._xy[cell]) / self._cell, traffic.owner[cell] == NOWHERE
         around = self.floor.near([point], AROUND_A_STRAY * self._cell)
-        if free and away < 2 * THERE:
+        if free and away < NEAR_ENOUGH:
             traffic.close(f"stray {robot}", [], solid=True)
             traffic.put(robot, cell)
             self._asked.pop(robot, None)

@@ -49,6 +49,7 @@ class WarehouseExperiment(RobotExperiment):
     def __init__(self, settings: RunSettings, source: TaskSource) -> None:
         super().__init__(settings, source)
         given = self.settings
+        self.robot = self.robot.changed(light=None)  # there are no lamps, and each topic costs
         rule = BANDITS.get(plain_key(given.allocator))
         self.check_overrides(WarehouseFile, SimulatorSettings, *([rule] if rule else []))
         self.options = self.overrides_for(rule) if rule else {}
