@@ -1,7 +1,7 @@
 # Everything here needs only Python 3.10 or newer, and sets up .venv when it is missing.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install -qq --no-compile --no-deps --disable-pip-version-check
+PIP := $(BIN)/python -m pip install -qq --no-compile --no-deps --ignore-installed --disable-pip-version-check
 # The rclpy wheels crash beside another ROS, so a sourced one is used instead of them.
 ROS := $(if $(AMENT_PREFIX_PATH),$(or $(ROS_DISTRO),sourced),wheels)
 LOCKS := requirements/runtime.txt $(if $(AMENT_PREFIX_PATH),,requirements/ros.txt)

@@ -37,6 +37,7 @@ GROUPS = {
     "A robot's decline in a warehouse": "fleet.task_file:Decline",
     "A bandit testbed": "runs.testbed:Testbed",
     "A Braitenberg vehicle": "robot.braitenberg:VehicleSettings",
+    "A Braitenberg task": "runs.braitenberg:VehicleFile",
     "A Gymnasium environment": "envs.base:EnvSettings",
     "`sweep`": "runs.sweeps.plan:SweepSettings",
     "`irl fit`": "runs.irl.settings:FitRun",
