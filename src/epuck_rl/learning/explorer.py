@@ -79,7 +79,9 @@ def _learn(
     agent.has_ended |= terminated
     agent.last_reward, agent.worst_reward = reward, min(agent.worst_reward, reward)
     _first_guess(t, state, hopeless_value(t))
-    if not terminated:
+    if agent.discount == 1 and not agent.has_ended:
+        _first_guess(t, next_state, hopeless_value(t))
+    elif not terminated:
         _first_guess(t, next_state, min(reward, 0.0) + agent.discount * t.states[state].value)
 
     row = find_outcome(t, state, action, next_state, terminated)

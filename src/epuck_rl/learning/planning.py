@@ -6,6 +6,8 @@ from epuck_rl.learning.compiled import as_int, helper
 from epuck_rl.learning.exploration import FIXED_POLICY, OPTIMISTIC
 from epuck_rl.learning.tables import NONE, Tables, expected_target
 
+SMALL_WORLD = 1000
+
 
 @helper
 def note_step(t: Tables, state: int, reward: float) -> None:
@@ -35,11 +37,12 @@ def hopeless_value(t: Tables) -> float:
 
     Without a discount that is minus infinity, towards which values would count down without end
     until a way out is found. They stop at twice the cost of the longest route or episode.
+    Each move of that floor sets them counting again, so in a large world episodes do not move it.
     """
     agent = t.agent[0]
     if agent.discount < 1:
         return agent.worst_reward / (1 - agent.discount)
-    return agent.worst_reward * 2 * max(len(t.states), agent.longest)
+    return agent.worst_reward * 2 * max(len(t.states), min(agent.longest, SMALL_WORLD))
 
 
 @helper
