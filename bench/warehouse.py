@@ -1,6 +1,6 @@
 """The warehouse without ROS: how near the default comes to the oracle, and a thousand robots.
 
-Each allocator meets the same 20 generated warehouses (seeds 2000 to 2019, which nothing was tuned
+Each allocator meets the same 20 generated warehouses (seeds 3000 to 3019, which nothing was tuned
 on), of 12 robots, 4 stations and 2,000 waiting jobs. The oracle is the same matcher, given the true
 chances. First come, first served and the case of equal robots use the first 5 of them.
 
@@ -38,7 +38,7 @@ def scale_rows():
     if not path.exists():
         print(f"Without {path}, the thousand robots are left out.")
         return
-    result = run(2000, map=str(path), robots=1000, jobs=20_000, steps=1000)
+    result = run(3000, map=str(path), robots=1000, jobs=20_000, steps=1000)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     done = f"{result['delivered']:,}, with {result['collisions']} conflicts"
     yield ["1,000 robots: jobs delivered in 1,000 steps", done, "", "", "2,000"]
@@ -53,7 +53,7 @@ def row(work, ours, peer, theirs, target, digits=0):
 
 def learning_rows(pool):
     def runs(allocator, count=20, **settings):
-        results = pool.map(partial(run, allocator=allocator, **settings), range(2000, 2000 + count))
+        results = pool.map(partial(run, allocator=allocator, **settings), range(3000, 3000 + count))
         return np.array([[result[name] for name in FIGURES] for result in results]).T
 
     (rate, failed, waits), (best_rate, least, _) = runs("default"), runs("oracle")

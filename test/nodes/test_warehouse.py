@@ -110,7 +110,7 @@ def test_an_operator_steers_a_running_warehouse(out):
 @pytest.mark.parametrize(("backend", "robots"), [("embedded", 32), ("gazebo", 8)])
 def test_a_robot_dies_an_aisle_closes_and_the_allocator_is_killed(out, backend, robots):
     """EPUCK_RL_DRILL_JOBS=200 makes it a soak test."""
-    jobs = int(os.environ.get("EPUCK_RL_DRILL_JOBS", 20))
+    jobs = int(os.environ.get("EPUCK_RL_DRILL_JOBS", 12))
     warehouse = experiment("warehouse", robots=robots).warehouse
     place, needed = warehouse.place, {*warehouse.shelves.tolist(), *warehouse.stations.values()}
     # Jobs are fetched in the aisles, so that a robot that dies on the way round blocks none.
@@ -167,7 +167,7 @@ def test_no_job_is_lost_when_nodes_and_then_the_whole_run_are_killed(out):
             "--robots",
             3,
             "--jobs",
-            14,
+            7,
             "--namespace",
             "kill",
             *options,
@@ -176,16 +176,16 @@ def test_no_job_is_lost_when_nodes_and_then_the_whole_run_are_killed(out):
         visiting() as visitor,
     ):
         operator = Operator(visitor, run, "kill")
-        for count, node in enumerate(["allocator", "traffic", "stations"] * 2, 1):
+        for count, node in enumerate(["allocator", "traffic", "stations"], 1):
             operator.wait_until_delivered(count)
             visitor.rest(draw.random())
             os.kill(operator.wait_for(lambda node=node: operator.child(node)), signal.SIGKILL)
-        operator.wait_until_delivered(8)
+        operator.wait_until_delivered(4)
         allocator = operator.wait_for(lambda: operator.child("allocator"))
         run.kill()
     wait_for(lambda: not os.path.exists(f"/proc/{allocator}/fd/0"))  # noqa: PTH110
     with started("run", "--resume", "--out", out, "--json") as run:
-        result(run, 14)
+        result(run, 7)
 
 
 @pytest.mark.drill

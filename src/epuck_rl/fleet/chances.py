@@ -18,7 +18,7 @@ from epuck_rl.bandits.catalogue import make_bandit
 from epuck_rl.bandits.gittins import optimistic_index
 from epuck_rl.errors import RunError
 
-LOOKAHEAD, GROWTH = 20.0, 0.15
+LOOKAHEAD, GROWTH = 10.0, 0.01
 PRIOR_MEANS, PRIOR_WEIGHTS = np.meshgrid(np.linspace(0.1, 0.95, 18), np.geomspace(2, 1024, 10))
 
 

@@ -14,6 +14,7 @@ from epuck_rl.fleet.areas import cells_in_mask, cells_in_polygon
 from epuck_rl.fleet.escort import Escort
 from epuck_rl.fleet.floor import Floor
 from epuck_rl.fleet.messages import Assignment, Closures, Order, RobotStatus
+from epuck_rl.nodes import packed
 from epuck_rl.nodes.base import Run
 from epuck_rl.nodes.fleet_base import NEWS, FleetNode
 from epuck_rl.nodes.messages import FRESHEST, LATEST, read_pose
@@ -46,9 +47,9 @@ class TrafficNode(FleetNode):
             self.ask.append(self.record_sender(f"{topic}/request"))
             hear = partial(self.escort.hear_outcome, number)
             self.listen_for_records(Outcome, f"{topic}/outcome", hear)
-            self.listen(
-                PoseWithCovarianceStamped, f"{topic}/pose", partial(self._pose, number), FRESHEST
-            )
+            see = partial(self._pose, number)
+            kind = PoseWithCovarianceStamped
+            self.listen_for_numbers(kind, packed.POSE, f"{topic}/pose", see, FRESHEST)
         self.checking(PolygonStamped, "fleet/add_obstacle", self._add_obstacle, NEWS)
         self.checking(PolygonStamped, "fleet/remove_obstacle", self._remove_obstacle, NEWS)
         self.checking(OccupancyGrid, "keepout_filter_mask", self._mask, LATEST)
@@ -66,13 +67,10 @@ class TrafficNode(FleetNode):
         self.escort.requests.clear()
         self.send(self.couriers.outbox)
 
-    def _pose(self, robot: int, message: PoseWithCovarianceStamped) -> None:
-        at, stamp = message.pose.pose.position, message.header.stamp
-        if math.isfinite(at.x + at.y):
-            self.pose_stamps[robot] = max(
-                self.pose_stamps[robot], stamp.sec * 10**9 + stamp.nanosec
-            )
-            self.escort.hear_pose(robot, (at.x, at.y))
+    def _pose(self, robot: int, stamp: int, x: float, y: float, *_: float) -> None:
+        if math.isfinite(x + y):
+            self.pose_stamps[robot] = max(self.pose_stamps[robot], stamp)
+            self.escort.hear_pose(robot, (x, y))
 
     def _add_obstacle(self, message: PolygonStamped) -> None:
         corners = _points(message, message.polygon.points)
