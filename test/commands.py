@@ -40,8 +40,9 @@ def refusal_of(*arguments, **options):
     """The one line with which a command is refused."""
     done = attempt(*arguments, **options)
     assert done.returncode != 0
-    (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Compiling"))
-    return line
+    lines = [line for line in done.stderr.splitlines() if not line.startswith("Compiling")]
+    assert len(lines) == 1, done.stderr
+    return lines[0]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
+from rclpy.node import Node, SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile
 from rclpy.task import Future
 
@@ -101,6 +101,8 @@ class RunNode(Node, Generic[E]):
     def listen(
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile, **more: Any
     ) -> Any:
+        # A stranger's topics would set off rclpy's own warnings, on top of the line that names it.
+        more["event_callbacks"] = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self.create_subscription(kind, topic, self.guarded(callback), qos, **more)
 
     def listen_for_numbers(

@@ -40,7 +40,10 @@ def command_numbers(kind: type) -> Numbers:
 
 
 def packer(message: Any, numbers: Numbers) -> Callable[..., bytes]:
-    """`pack(stamp, *values)`, which gives the bytes of `message` with those put in."""
+    """`pack(stamp, *values)`, which gives the bytes of `message` with those put in.
+
+    Not for a message with an empty sequence, to which rclpy's serializer adds stray bytes.
+    """
     data, offset = bytearray(serialize_message(message)), _offset(message, numbers)
     put, stamped = struct.Struct(f"<{numbers.format}").pack_into, hasattr(message, "header")
 

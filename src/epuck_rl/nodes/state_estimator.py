@@ -10,7 +10,7 @@ from std_msgs.msg import Float64, Int32
 from epuck_rl.nodes import packed
 from epuck_rl.nodes.base import Run, RunNode
 from epuck_rl.nodes.live_sensors import LiveSensors
-from epuck_rl.nodes.messages import LATEST, RELIABLE, read_pose, with_quaternion
+from epuck_rl.nodes.messages import LATEST, RELIABLE, as_time, read_pose, with_quaternion
 from epuck_rl.nodes.robot_topics import SensorReader
 from epuck_rl.nodes.turns import take_requests
 from epuck_rl.records import Outcome, Request
@@ -50,9 +50,8 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
 
         pose = PoseWithCovarianceStamped()
         pose.header.frame_id = "map"
-        outlook = JointState(name=["room_ahead", "doubt"], position=[0.0, 0.0])
+        self.outlook = JointState(name=["room_ahead", "doubt"], position=[0.0, 0.0])
         self.pack_pose = packed.packer(pose, packed.POSE_AND_COVARIANCE)
-        self.pack_outlook = packed.packer(outlook, packed.OUTLOOK)
         self.pose_publisher = self.create_publisher(PoseWithCovarianceStamped, "mdp/pose", LATEST)
         self.outlook_publisher = self.create_publisher(JointState, "mdp/outlook", LATEST)
         self.state_publisher = self.create_publisher(Int32, "mdp/state", LATEST)
@@ -96,7 +95,9 @@ class StateEstimatorNode(RunNode[RobotExperiment]):
         spread = estimator.localiser.covariance[:3, :3].ravel().tolist()
         pose = with_quaternion(*estimator.pose)
         self.pose_publisher.publish(self.pack_pose(self.stamp, *pose, *spread))
-        self.outlook_publisher.publish(self.pack_outlook(self.stamp, room_ahead, estimator.doubt))
+        self.outlook.header.stamp = as_time(self.stamp)
+        self.outlook.position[0], self.outlook.position[1] = room_ahead, estimator.doubt
+        self.outlook_publisher.publish(self.outlook)
         state = estimator.reader.state
         if state != self.shown or self.stamp >= self.shown_at + SHOW_NANOSECONDS:
             self.shown, self.shown_at = state, self.stamp
