@@ -64,6 +64,9 @@ def _connects(place: Place, start: np.ndarray, goal: Any) -> bool:
 
 
 class Scene:
+    crowded = False
+    """Whether other robots are about."""
+
     def __init__(
         self, file: task_file.Scene, source: TaskSource, robot: Profile, goal: Any = None
     ) -> None:
