@@ -218,3 +218,11 @@ def test_a_thousand_robots(data):
     summary = train("warehouse", map=big, robots=1000, jobs=20_000, steps=1000, seed=7)
     assert summary["delivered"] >= 2000
     assert summary["collisions"] == summary["lost"] == summary["duplicated"] == 0
+
+
+def test_robots_that_stand_in_a_crowd_do_not_take_each_other_for_walls():
+    shift = Shift(physics=True, robots=32, jobs=200, seed=7)
+    wheels = shift.simulation.wheels
+    assert shift.work(700)["collisions"] == 0
+    believed = np.array([estimator.pose for estimator in wheels.estimators])
+    assert abs(believed - wheels.poses())[:, :2].max() < 0.01

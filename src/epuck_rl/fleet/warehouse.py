@@ -31,6 +31,8 @@ class Robot(NamedTuple):
 
 
 class Warehouse(Scene):
+    crowded = True
+
     def __init__(
         self,
         file: WarehouseFile,
