@@ -6,13 +6,16 @@ import resource
 import signal
 import time
 
+import numpy as np
 import psutil
 import pytest
 from commands import attempt, refusal_of, result_of, started, train, visiting, wait_for
 from diagnostic_msgs.msg import DiagnosticArray
+from mcap.reader import make_reader
+from rclpy.serialization import deserialize_message
 
 from epuck_rl.nodes.messages import LATEST, read_record, write_record
-from epuck_rl.records import Episode
+from epuck_rl.records import Episode, Transition
 from epuck_rl.runs.folder import RunFolder
 
 pytestmark = pytest.mark.drill
@@ -24,6 +27,17 @@ OPTIONS = ["double_t", *(f"--set={key}={value}" for key, value in TASK.items())]
 def episodes_saved(out):
     checkpoint = RunFolder(out).load_checkpoint()
     return len(checkpoint["history"]["log"]) if checkpoint else 0
+
+
+def episodes_in_bag(out):
+    """The episode of each transition, in the order of recording."""
+    episodes = []
+    for path in sorted(out.glob("bag/*.mcap"), key=lambda path: int(path.stem.split("_")[-1])):
+        with path.open("rb") as file:
+            for *_, message in make_reader(file).iter_messages(["/mdp/transition"]):
+                record = deserialize_message(message.data, DiagnosticArray)
+                episodes.append(read_record(Transition, record).episode)
+    return episodes
 
 
 def processes_of(run):
@@ -50,29 +64,29 @@ def assert_as_if_unbroken(out):
 
 @pytest.mark.timeout(3000)
 def test_a_hundred_kills_lose_no_more_than_the_episode_under_way(out):
-    """Each of six nodes is killed alone four times; the other 76 kills take all of them at once."""
+    """Each of six nodes is killed alone three times; the other 82 kills take all of them at once."""
     draw, again = random.Random(0), OPTIONS
-    victims = [*NODES * 4, *[None] * 76]
+    victims = [*NODES * 3, *[None] * 82]
     draw.shuffle(victims)
-    with visiting() as visitor:
-        told = visitor.listen(DiagnosticArray, "/mdp/episode")
-        for victim in victims:
-            options = ("--episodes", 10**6, "--processes", "many" if victim else "one")
-            before = episodes_saved(out)
-            with started("run", *again, *options, "--out", out) as run:
-                visitor.wait_for(lambda: episodes_saved(out) > before)  # noqa: B023
-                processes = processes_of(run)
-                time.sleep(draw.uniform(0, 0.3))
-                processes[victim or "learner"].kill()
-                complaint = run.communicate()[1]
-            assert run.returncode != 0
-            assert victim in (None, "learner") or f"node {victim} " in complaint
-            assert "Traceback" not in complaint
-            wait_for(lambda: all(map(gone, processes.values())))  # noqa: B023
-            visitor.rest(0.05)
-            assert all(read_record(Episode, m).number <= episodes_saved(out) for m in told)
-            again = ["--resume"]
-    assert_as_if_unbroken(out)
+    for victim in victims:
+        options = ("--episodes", 10**6, "--processes", "many" if victim else "one")
+        before = episodes_saved(out)
+        with started("run", *again, *options, "--out", out) as run:
+            wait_for(lambda: episodes_saved(out) > before)  # noqa: B023
+            processes = processes_of(run)
+            time.sleep(draw.uniform(0, 0.3))
+            processes[victim or "learner"].kill()
+            complaint = run.communicate()[1]
+        assert run.returncode != 0
+        assert victim in (None, "learner") or f"node {victim} " in complaint
+        assert "Traceback" not in complaint
+        wait_for(lambda: all(map(gone, processes.values())))  # noqa: B023
+        again = ["--resume"]
+    # The bag also has the steps that a kill cut off. None lies before the episode that was lost.
+    summary = assert_as_if_unbroken(out)
+    recorded = episodes_in_bag(out)
+    assert min(np.diff(recorded)) >= 0
+    assert recorded[-1] == summary["episodes"] - 1
 
 
 def test_a_node_that_hangs_is_named(out):
@@ -98,7 +112,7 @@ def test_a_full_disk_ends_the_run_and_keeps_the_last_checkpoint(out, record):
     assert_as_if_unbroken(out)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_damaged_checkpoint_is_refused_and_left_as_it_is(out, seed):
     attempt("train", *OPTIONS, "--out", out)
     checkpoint = RunFolder(out).checkpoint

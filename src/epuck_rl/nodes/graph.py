@@ -14,12 +14,13 @@ from rclpy.node import Node
 from epuck_rl.errors import InputError, RunError
 from epuck_rl.nodes.base import Run, node_class
 from epuck_rl.nodes.host import Host
-from epuck_rl.nodes.network import claim, start_ros, taken
+from epuck_rl.nodes.network import claim, domain_is_in_use, start_ros, taken
 from epuck_rl.runs.experiment import Experiment, Progress, Summary
 from epuck_rl.runs.folder import RunFolder
 from epuck_rl.runs.robots import RobotExperiment
 
-DISCOVERY_SECONDS = 1.5
+DISCOVERY_SECONDS = 3.5
+"""Fast DDS often finds another process only by its next announcement, which comes every 3 s."""
 SECONDS_TO_END = 10
 
 
@@ -35,7 +36,10 @@ class Graph(ExitStack):
             self.enter_context(claim("run", namespace))
         if simulates:
             self.enter_context(claim("simulator", namespace))
-        start_ros(network=settings.network or settings.backend == "robot")
+        network = settings.network or settings.backend == "robot"
+        if network or domain_is_in_use():
+            self.state.not_before = time.monotonic() + DISCOVERY_SECONDS
+        start_ros(network)
         self.odometry: list[str] = []
         if simulates and isinstance(experiment, RobotExperiment):
             topic = experiment.robot.odom_topic
@@ -64,7 +68,6 @@ class Graph(ExitStack):
     def _look_around(self) -> None:
         """Listen before the run starts, so that no command of ours reaches another's robot."""
         probe = Node("_epuck_rl_probe", use_global_arguments=False)
-        self.state.not_before = time.monotonic() + DISCOVERY_SECONDS
         self.callback(probe.destroy_node)
         for address in self.state.nodes:
             node_class(address)  # importing them fills the wait
