@@ -64,7 +64,7 @@ def assert_as_if_unbroken(out):
 
 @pytest.mark.timeout(3000)
 def test_a_hundred_kills_lose_no_more_than_the_episode_under_way(out):
-    """Each of six nodes is killed alone three times; the other 82 kills take all of them at once."""
+    """Each of six nodes is killed alone three times; the other 82 kills take them all at once."""
     draw, again = random.Random(0), OPTIONS
     victims = [*NODES * 3, *[None] * 82]
     draw.shuffle(victims)

@@ -43,11 +43,11 @@ def _carry_out(
         again = f"epuck-rl {command} --resume --out {shlex.quote(str(folder.path))}"
         print(f"Stopped. To go on: {again}", file=sys.stderr)
         raise
-    summary["folder"] = str(folder.path)
     folder.save_summary(summary)
 
     from epuck_rl.runs.report.making import write_report
 
     write_report(folder, experiment, summary)
     saved = f"Saved in {folder.path}, with report.html"
-    print_result(summary, lambda: f"{saved}\n{experiment.describe(summary, folder)}", as_json)
+    result = summary | {"folder": str(folder.path)}
+    print_result(result, lambda: f"{saved}\n{experiment.describe(summary, folder)}", as_json)

@@ -37,8 +37,7 @@ class Graph(ExitStack):
         if simulates:
             self.enter_context(claim("simulator", namespace))
         network = settings.network or settings.backend == "robot"
-        if network or domain_is_in_use():
-            self.state.not_before = time.monotonic() + DISCOVERY_SECONDS
+        shared = network or domain_is_in_use()
         start_ros(network)
         self.odometry: list[str] = []
         if simulates and isinstance(experiment, RobotExperiment):
@@ -46,6 +45,7 @@ class Graph(ExitStack):
             names = [self.state.name(f"{robot}/{topic}") for robot in experiment.starts()]
             self.odometry = [topic] if topic.startswith("/") else names
             self._look_around()
+        self.state.not_before = time.monotonic() + shared * DISCOVERY_SECONDS
 
     def run(self, folder: RunFolder | None, progress: Progress) -> Summary:
         with self.hosting(folder, progress) as host:
@@ -69,8 +69,6 @@ class Graph(ExitStack):
         """Listen before the run starts, so that no command of ours reaches another's robot."""
         probe = Node("_epuck_rl_probe", use_global_arguments=False)
         self.callback(probe.destroy_node)
-        for address in self.state.nodes:
-            node_class(address)  # importing them fills the wait
         self._refuse_strangers(probe, self.odometry, allowed=0)
 
     def _refuse_strangers(self, node: Node, topics: list[str], allowed: int) -> None:

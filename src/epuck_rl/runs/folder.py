@@ -72,6 +72,8 @@ class RunFolder:
             experiment.source.save(self.path)
         settings = experiment.settings
         saved = {"given": settings.flat(), "in_force": settings.model_dump(mode="json")}
+        for values in saved.values():
+            values.pop("out", None)  # the folder may be moved, or handed on
         write_yaml(self.path / "settings.yaml", {"version": FOLDER_VERSION, **saved})
 
     def clear(self) -> None:
