@@ -171,6 +171,7 @@ def test_jobs_from_a_file_as_a_spreadsheet_saves_it(tmp_path):
         ("station\nnorht", "row 2: unknown station 'norht'; did you mean 'north'"),
         ("station,x,y\nnorth,2,2", "row 2: 2,2 is inside a wall"),
         ("station,x\nnorth,2", "both an x and a y"),
+        (f"job,station\n{'x' * 101},north", "up to 100 characters"),
         ("station,weight\nnorth,-1", "row 2"),
     ],
 )

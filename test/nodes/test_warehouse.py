@@ -119,6 +119,7 @@ def test_a_robot_dies_an_aisle_closes_and_the_allocator_is_killed(out, backend, 
     aisle = [cell for cell in aisle if (place.tiles[cell] < place.tiles.max(0) - 1).all()]
     shelves = json.dumps(place.tiles[aisle].tolist())
     options = ("--backend", backend, "--robots", robots, "--jobs", jobs, "--namespace", backend)
+    options += ("--set", "chances=0.7,0.95")  # since a long run of retries tests nothing more
     with (
         started(
             "run",

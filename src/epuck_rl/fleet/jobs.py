@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from epuck_rl.errors import InputError, suggestion
-from epuck_rl.fleet.messages import Job, stamp_of
+from epuck_rl.fleet.messages import MAX_NAME, Job, stamp_of
 from epuck_rl.fleet.warehouse import Warehouse
 from epuck_rl.tables import read_table
 
@@ -51,6 +51,8 @@ def read_jobs(path: Path, warehouse: Warehouse) -> list[Job]:
         try:
             if names[row] in jobs:
                 raise InputError(f"job {names[row]!r:.60} is given twice")
+            if len(names[row]) > MAX_NAME or min(names[row]) < " ":
+                raise InputError(f"a job's name is up to {MAX_NAME} characters, all printable")
             if not 0 <= times[row] <= MAX_SECONDS or weights[row] < 0:
                 raise InputError(f"time is 0 to {MAX_SECONDS:g} seconds, and weight is 0 or more")
             if fetched and spot not in pickups:

@@ -7,7 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-Name = Annotated[str, Field(min_length=1, max_length=100)]
+MAX_NAME = 100
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 Metres = Annotated[float, Field(ge=-1e9, le=1e9)]
 Stage = Literal["go", "hand_over", "over"]
 State = Literal["idle", "busy", "asking", "stuck", "away"]
