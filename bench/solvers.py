@@ -3,7 +3,8 @@
 Each problem has four actions, three outcomes an action and discount 0.99, and is solved to 1e-6. It
 is an open grid with 20% slip, a map with the same slip, or a random sparse MDP; it pays either 1 at
 one goal or a uniform random reward for every action. The maps are the MovingAI or Nav2 files given
-as arguments, scaled to the size; with none, they are rooms joined by doors.
+as arguments, scaled to the size; with none, Nav2's warehouse under $EPUCK_RL_DATA/maps/nav2, or
+else rooms joined by doors.
 
 For each problem, each peer gets the quickest of several settings at the first size, and keeps it at
 the next. Every result is checked against a solution to 1e-9. Building each library's own form of
@@ -12,6 +13,7 @@ the problem is not timed.
 
 import argparse
 import itertools
+import os
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -151,7 +153,8 @@ def million():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("maps", nargs="*", type=Path)
+    usual = list(Path(os.environ.get("EPUCK_RL_DATA", "")).glob("maps/nav2/warehouse.yaml"))
+    parser.add_argument("maps", nargs="*", type=Path, default=usual)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 250_000])
     given = parser.parse_args()
     with ProcessPoolExecutor(1) as pool:

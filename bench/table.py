@@ -1,10 +1,12 @@
-"""The one table of figures. Each benchmark calls `report`; running this file prints them all."""
+"""The one table of figures. Each benchmark calls `report`; this file puts all in the manual."""
 
 import json
+import re
 import time
 from pathlib import Path
 
-RESULTS = Path(__file__).parent.parent / "build" / "bench"
+ROOT = Path(__file__).parent.parent
+RESULTS = ROOT / "build" / "bench"
 COLUMNS = ("Work", "Ours", "Peer", "Result", "Target")
 
 
@@ -32,4 +34,7 @@ def markdown(rows):
 
 if __name__ == "__main__":
     files = sorted(RESULTS.glob("*.json"))
-    print(markdown([row for file in files for row in json.loads(file.read_text())]))
+    table = markdown([row for file in files for row in json.loads(file.read_text())])
+    page = ROOT / "docs" / "benchmarks.md"
+    page.write_text(re.sub(r"(?m)^\| Work .*(\n\|.*)*", lambda _: table, page.read_text()))
+    print(table)

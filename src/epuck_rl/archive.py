@@ -38,7 +38,7 @@ def save(path: Path, kind: str, version: int, tree: dict[str, Any]) -> None:
 def load(path: Path, kind: str, version: int) -> dict[str, Any]:
     """The tree as it was saved, except that tuples come back as lists and keys as text."""
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:
+        with np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:  # type: ignore[arg-type]
             manifest = json.loads(
                 arrays["manifest"].tobytes(),
                 object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,

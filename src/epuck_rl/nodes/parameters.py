@@ -31,7 +31,7 @@ def expose(
     """
     fields, values = type(settings).model_fields, settings.model_dump(mode="json")
     shown = [name for name in names or fields if not node.has_parameter(name)]
-    declared = [
+    declared: list[Any] = [
         (
             name,
             _as_parameter(values[name]),
@@ -62,7 +62,7 @@ def given_parameters(name: str) -> dict[str, Any]:
     stay_on_this_machine()  # whether the network may be used is among what is yet to be read
     rclpy.init(args=sys.argv, context=context, signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name, context=context, automatically_declare_parameters_from_overrides=True)
-    given = {key: found.value for key, found in node.get_parameters_by_prefix("").items()}
+    given = {key: node.get_parameter(key).value for key in node.get_parameters_by_prefix("")}
     if node.get_namespace() != "/":
         given["namespace"] = f"{node.get_namespace()}/{given.get('namespace', '')}".rstrip("/")
     node.destroy_node()

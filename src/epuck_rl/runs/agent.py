@@ -87,7 +87,11 @@ class Agent:
                 return step.terminated
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {"learner": self.learner, "history": self.history, "referee": self.referee}
+        parts: dict[str, Any] = {
+            "learner": self.learner,
+            "history": self.history,
+            "referee": self.referee,
+        }
         return {name: part.state_dict() for name, part in parts.items()} | {"seconds": self.seconds}
 
     def save(self, body: dict[str, Any]) -> None:

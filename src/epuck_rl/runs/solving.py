@@ -1,6 +1,6 @@
 """The optimal values and policy of a task whose model is known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ def solve_task(settings: RunSettings, **options: Any) -> tuple[Summary, Callable
     )
 
 
-def _table(solution: Solution, label: Callable[[int], str], actions: list[str]) -> str:
+def _table(solution: Solution, label: Callable[[int], str], actions: Sequence[str]) -> str:
     states = len(solution.values)
     if states > MAX_LISTED:
         return f"{states:,} states; --json lists their values and actions"

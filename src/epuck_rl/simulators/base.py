@@ -81,7 +81,7 @@ class Simulator(ABC):
         return {"table": self.table.ravel(), "stream": self.stream, "ticks": [self.ticks]}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.table.flat = saved["table"]
+        self.table.flat[:] = saved["table"]
         self.stream[:] = saved["stream"]
         (self.ticks,) = saved["ticks"]
 

@@ -46,7 +46,7 @@ class EmbeddedSimulator(Simulator):
 
 
 # It allocates nothing, so it can do without counting references to its arrays.
-@njit(cache=True, error_model="numpy", _nrt=False)
+@njit(cache=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 def _advance(
     ticks: int,
     table: np.ndarray,

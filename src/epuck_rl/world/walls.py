@@ -47,7 +47,7 @@ def outline(grid: OccupancyMap) -> np.ndarray:
     free = np.pad(grid.free, 1).astype(np.int8)
     pieces = []
     for side in (1, -1):
-        y, x0, x1 = _stretches(np.diff(free, axis=0)[:, 1:-1] == side)
+        y, x0, x1 = _stretches(np.equal(np.diff(free, axis=0)[:, 1:-1], side))
         pieces.append(np.stack([x0, y, x1, y] if side == 1 else [x1, y, x0, y], 1))
         x, y0, y1 = _stretches(side == np.diff(free, axis=1)[1:-1].T)
         pieces.append(np.stack([x, y1, x, y0] if side == 1 else [x, y0, x, y1], 1))
@@ -85,7 +85,7 @@ def cast(walls: Walls, x: float, y: float, dx: float, dy: float, reach: float) -
                 & (distance < nearest * facing)
                 & (-1e-12 <= share <= facing + 1e-12)
             ):
-                nearest, hit = distance / facing, np.int64(wall)
+                nearest, hit = distance / facing, np.int64(wall)  # type: ignore[assignment]
         if nearest <= min(to_column, to_row):
             break
         if to_column < to_row:
