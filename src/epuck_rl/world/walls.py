@@ -49,7 +49,7 @@ def outline(grid: OccupancyMap) -> np.ndarray:
     for side in (1, -1):
         y, x0, x1 = _stretches(np.equal(np.diff(free, axis=0)[:, 1:-1], side))
         pieces.append(np.stack([x0, y, x1, y] if side == 1 else [x1, y, x0, y], 1))
-        x, y0, y1 = _stretches(side == np.diff(free, axis=1)[1:-1].T)
+        x, y0, y1 = _stretches(np.equal(np.diff(free, axis=1)[1:-1].T, side))
         pieces.append(np.stack([x, y1, x, y0] if side == 1 else [x, y0, x, y1], 1))
     return grid.to_world(np.concatenate(pieces).reshape(-1, 2) * grid.resolution).reshape(-1, 4)
 
