@@ -7,7 +7,7 @@ laptop, and joins the two by a cable that leads nowhere else.
 import os
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from commands import COMMAND, started, wait_for
@@ -24,7 +24,9 @@ def ip(line, prefix=()):
     subprocess.run([*prefix, "ip", *line.split()], check=True)
 
 
-def main(out):
+@contextmanager
+def cabled():
+    """Yields what to put before a command, to run it on the laptop."""
     links = subprocess.check_output(["ip", "-oneline", "link", "show", "up"])
     assert not links, "this must run in a new network namespace"
     # Shared memory would get round the cable.
@@ -38,6 +40,11 @@ def main(out):
             ip(f"address add 192.0.2.{number}/24 dev {name}", prefix)
             ip(f"link set {name} up", prefix)
             ip("link set lo up", prefix)
+        yield on_laptop
+
+
+def main(out):
+    with cabled() as on_laptop, ExitStack() as stack:
         robot = stack.enter_context(emulated("epuck2", "--network"))
         on_board = ["--ros-args", "-r", f"__ns:={robot.namespace}"]
         stack.enter_context(started(*on_board, command=[sys.executable, "-I", guard.__file__]))

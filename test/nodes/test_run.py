@@ -1,17 +1,18 @@
 """The whole graph, as `epuck-rl run` starts it."""
 
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from commands import ROOT, refusal_of, result_of, started, train, visiting
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped, TwistStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rosbags.highlevel import AnyReader
-from std_msgs.msg import Float64
+from std_msgs.msg import Float64, Int32
 from std_srvs.srv import Trigger
 
 from epuck_rl.runs.folder import RunFolder
@@ -104,3 +105,24 @@ def test_a_turtlebot_learns_a_shortest_route_on_a_real_map(data, out):
     summary = result_of("run", *place, "--out", out)
     assert summary["greedy_return"] == -result_of("solve", *place)["steps"]
     assert (summary["collisions"], summary["state_errors"]) == (0, 0)
+
+
+@pytest.mark.drill
+def test_only_a_run_that_asks_for_the_network_is_seen_from_another_machine(out):
+    script = [sys.executable, ROOT / "test" / "lab_network.py", out]
+    assert subprocess.check_output(["unshare", "--map-root-user", "--net", *script]) == b"/open\n"
+
+
+@pytest.mark.drill
+def test_the_estimator_takes_an_outside_pose():
+    def node(name):
+        settings = ("-p", "task:=grid_4x3", "-p", "pose_topic:=amcl_pose", "-r", "__ns:=/amcl")
+        return started(ROOT / "scripts" / name, "--ros-args", *settings, command=[sys.executable])
+
+    with visiting() as visitor, node("simulator"), node("state_estimator"):
+        states = visitor.listen(Int32, "/amcl/mdp/state")
+        assert visitor.wait_for(lambda: states)[0].data == 7
+        amcl = visitor.node.create_publisher(PoseWithCovarianceStamped, "/amcl/amcl_pose", 1)
+        pose = PoseWithCovarianceStamped()
+        pose.pose.pose.position.x = pose.pose.pose.position.y = 2.5 * 0.115
+        visitor.wait_for(lambda: amcl.publish(pose) or states[-1].data == 2)
