@@ -13,7 +13,7 @@ from epuck_rl.learning import own
 from epuck_rl.learning.learner import Learner
 from epuck_rl.learning.mdp import Mdp, checked_discount
 from epuck_rl.learning.passive import PassiveLearner
-from epuck_rl.settings import Settings, plain_key
+from epuck_rl.settings import plain_key
 
 LEARNERS = {
     "default": "explorer:Explorer",
@@ -40,10 +40,6 @@ def learner_class(name: str) -> type[Learner]:
     kind = plugins.load_class(name, "learner", LEARNERS)
     own.check_class(kind)
     return kind
-
-
-def learner_settings(name: str) -> type[Settings]:
-    return learner_class(name).Settings
 
 
 def make_learner(
