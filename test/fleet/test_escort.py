@@ -72,3 +72,19 @@ def test_after_a_restart_a_silent_robot_still_holds_both_its_cells():
     for _ in range(10):
         assert 0 not in after.step(1, heard=[1])
     assert set(after.traffic.floor.solid) == {before.traffic.cell[0], target}
+
+
+@pytest.mark.parametrize(("status", "tries"), [("lost", 1), ("blocked", 6)])
+def test_others_go_round_a_robot_that_cannot_finish_its_move(status, tries):
+    pair = Pair()
+    for _ in range(tries):
+        request = pair.step()[0]
+        (x0, y0), (x1, y1) = pair.xy[pair.traffic.cell[0]], request.pose
+        pair.at[0] = (x0 + x1) / 2, (y0 + y1) / 2
+        pair.escort.hear_outcome(0, Outcome(0, request.number, status))
+    assert not pair.step()
+    assert set(pair.traffic.floor.solid) == {pair.traffic.cell[0], pair.traffic.target[0]}
+    (again,) = [request for _ in range(35) for request in pair.step(1).values()]
+    pair.at[0] = again.pose
+    assert pair.step() or pair.step()
+    assert not pair.traffic.frozen[0]

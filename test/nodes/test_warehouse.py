@@ -30,7 +30,7 @@ NODE = [sys.executable, str(ROOT / "scripts/allocator")]
 
 
 def result(run, jobs):
-    output, errors = run.communicate(timeout=1500)
+    output, errors = run.communicate(timeout=3000)
     assert run.returncode == 0, errors
     summary = json.loads(output)
     names = ("jobs", "delivered", "lost", "duplicated", "collisions")

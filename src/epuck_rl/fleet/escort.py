@@ -32,12 +32,14 @@ class Escort:
         """The number of each driving robot's request, and when to send another."""
         self._failures = [0] * count
         self._obstacles: dict[int, float] = {}
+        self._stranded: set[int] = set()
+        """Robots that cannot finish their move. They count as silent, but keep trying."""
         for robot in range(count):
             couriers.silence(robot, True)
 
     def hear_pose(self, robot: int, point: Sequence[float]) -> None:
         traffic, self._heard_at[robot] = self.traffic, self.now
-        if self.couriers.all[robot].silent:
+        if self.couriers.all[robot].silent and robot not in self._stranded:
             self.couriers.silence(robot, False)
         if (cell := traffic.cell[robot]) == NOWHERE:
             self._bring_in(robot, point)
@@ -66,7 +68,9 @@ class Escort:
             self._arrive(robot)
             return
         self._failures[robot] += 1
-        if self._failures[robot] == RETRIES:  # something that is not on the map is in the way
+        if outcome.status == "lost" or self._failures[robot] >= 2 * RETRIES:
+            self._strand(robot, outcome.status)
+        elif self._failures[robot] == RETRIES:  # something that is not on the map is in the way
             self._obstacles[int(traffic.target[robot])] = self.now + OBSTACLE_SECONDS
             traffic.turn_back(robot)
 
@@ -93,7 +97,17 @@ class Escort:
 
     def _due(self, robot: int) -> bool:
         overdue = self._asked.get(robot, (0, 0.0))[1] <= self.now
-        return overdue and not self.traffic.frozen[robot]
+        trying = robot in self._stranded and not self.couriers.all[robot].paused
+        return overdue and (trying or not self.traffic.frozen[robot])
+
+    def _strand(self, robot: int, status: str) -> None:
+        """Or the robots behind it would wait for ever for a move that it cannot make."""
+        self._asked[robot] = 0, self.now + OBSTACLE_SECONDS
+        if robot not in self._stranded:
+            self._stranded.add(robot)
+            self.couriers.silence(robot, True)
+            name, why = self.warehouse.robots[robot].name, f"its move ends as {status}"
+            self.couriers.outbox.append(Report(stamp_of(self.now), name, "astray", why))
 
     def _ask(self, robot: int, point: Sequence[float]) -> None:
         number, pace = next(self._numbers), self.warehouse.robots[robot].pace
@@ -104,6 +118,7 @@ class Escort:
         self.traffic.arrive(robot)
         self._asked.pop(robot, None)
         self._failures[robot] = 0
+        self._stranded.discard(robot)
 
     def _bring_in(self, robot: int, point: Sequence[float]) -> None:
         """Others keep clear of a robot that is off its cells, until it is on a free one again."""
@@ -113,6 +128,7 @@ class Escort:
         if free and away < NEAR_ENOUGH:
             traffic.close(f"stray {robot}", [], solid=True)
             traffic.put(robot, cell)
+            self._stranded.discard(robot)
             self._asked.pop(robot, None)
             return
         traffic.close(f"stray {robot}", around, solid=True)
