@@ -50,7 +50,7 @@ def test_it_learns_the_maze_in_each_dialect_over_a_bad_link(tmp_path):
     with ExitStack() as stack:
         runs = {}
         for name in ("turtlebot3", "epuck2", "epuck_webots"):
-            robot = stack.enter_context(emulated(name, "--speed", 2, **faults))
+            robot = stack.enter_context(emulated(name, "--speed", 1.5, **faults))
             runs[robot] = robot.run(tmp_path / name, "--episodes", 4, "--json")
         for robot, run in runs.items():
             result = robot.result_of(run)

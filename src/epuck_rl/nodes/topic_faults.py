@@ -17,7 +17,9 @@ def robot_ends(node: Node, topic: str, commands: bool = False) -> list[Any]:
     """The publishers of a sensor's topic, or the subscribers to the commands, other than ours."""
     ask = node.get_subscriptions_info_by_topic if commands else node.get_publishers_info_by_topic
     ends = ask(node.resolve_topic_name(topic))
-    return [end for end in ends if end.node_name not in OURS and not end.node_name.startswith("_")]
+    # A node whose name is not yet known looks hidden too, so every publisher of a sensor counts.
+    hidden = ("_",) if commands else ()
+    return [e for e in ends if e.node_name not in OURS and not e.node_name.startswith(hidden)]
 
 
 def sensor_fault(node: Node, topic: str, kind: type) -> str:

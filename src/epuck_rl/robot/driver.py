@@ -38,6 +38,8 @@ class Driver:
         self.status: Status | None = None
         self.turning, self._way_round = True, 0.0
         self.elapsed = self.waited = 0.0
+        self.to_stop = math.inf
+        """The distance to the next stop, while it drives."""
         length = sum(itertools.starmap(math.dist, itertools.pairwise(self.points)))
         self.allowed = 3 * (length / self.cruise + len(self.points) * (math.pi / self.spin + 1.5))
 
@@ -80,7 +82,7 @@ class Driver:
             if self.waited > PATIENCE:
                 self.status = "blocked"
             return STOP
-        self.waited = 0.0
+        self.waited, self.to_stop = 0.0, to_go
         return min(self.cruise, GAIN * to_go), self._turn(error)
 
     def _turn(self, error: float) -> float:

@@ -13,6 +13,7 @@ from epuck_rl.world.scene import Scene
 
 LONGEST_DELAY = 0.8
 MEMORY_SECONDS = 10.0
+BRAKING, CREEP = 1.5, 0.3  # per second, and in radii a second
 
 
 class Foresight:
@@ -67,6 +68,10 @@ class RemotePilot(Pilot):
         command, status = super().step(
             *self.foresight.ahead(pose, room_ahead, seconds), seconds, doubt
         )
+        if (job := self._check or self._job) and job.driver:
+            # It slows early, since the delay is unknown at first, and a link can stall.
+            gentle = max(BRAKING * job.driver.to_stop, CREEP * self.robot.radius)
+            command = min(command[0], gentle), command[1]
         self.foresight.note(command)
         self._settling -= seconds
         if status:

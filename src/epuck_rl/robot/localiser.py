@@ -103,7 +103,7 @@ class Localiser:
         if self.suspicion >= 1 or (self.crowded and self.standing):
             return
         sensors = (self.robot.rays, self.chosen, self.judges, ranges, blur)
-        known: tuple[Any, ...] = (self.map_error, self.robot.radius / 2, *self.walls)
+        known: tuple[Any, ...] = (self.map_error, self.robot.radius / 2, self.crowded, *self.walls)
         verdict = _correct(self.mean, self.covariance, *sensors, *known)
         if verdict == AGREES:
             self.suspicion = max(self.suspicion - self.weight / 10, 0.0)
@@ -176,6 +176,7 @@ def _correct(
     blur: float,
     map_error: float,
     gross: float,
+    crowded: bool,
     filed: np.ndarray,
     buckets: np.ndarray,
     left: float,
@@ -200,6 +201,8 @@ def _correct(
         if empty and expected >= reading:
             continue
         variance = noise_at(rays, ray, reading) ** 2 + map_error**2
+        # However unsure the belief is, a clearly short reading in a crowd is likely of a robot.
+        a_robot = crowded and expected - reading > GATE * math.sqrt(variance)
         for i in range(6):
             cross[i] = 0.0
         for axis in range(4 if blur else 3):
@@ -210,7 +213,7 @@ def _correct(
             for i in range(6 if axis < 3 else 0):
                 cross[i] += axes[axis, i] * slope
         surprise = reading - expected
-        if surprise**2 >= GATE**2 * variance:
+        if a_robot or surprise**2 >= GATE**2 * variance:
             far = THROUGH_A_WALL if surprise > gross else A_LITTLE_FAR
             votes[far if surprise > 0 else IN_THE_WAY] += ray >= judges
         elif not empty:
