@@ -39,7 +39,9 @@ class Localiser:
         self.doubt_wheels(1.0 if wheels == Wheels() else 0.2)
         self.suspicion = 0.0  # from 0 to 1, at which the robot is not where it believes
         self.alone = isinstance(scene, Task)  # in a fleet, something is often in the way
-        self.crowded, self.standing = scene.crowded, True
+        self.crowded = scene.crowded
+        self.spent = np.ones(len(self.robot.rays), bool)
+        """In a crowd: the rays that have been weighed since the robot last moved."""
         self.tolerance = scene.place.cell / 2
         self.odometry: Pose | None = None
         # A wall is known no better than to a part of a pixel.
@@ -91,7 +93,8 @@ class Localiser:
         if self.odometry:
             change = between(self.odometry, odometry)
             _predict(self.mean, self.covariance, *change, self.robot.radius, self.slip)
-            self.standing = max(map(abs, change)) < 1e-4
+            if self.crowded and max(map(abs, change)) >= 1e-4:
+                self.spent.fill(False)
         self.odometry = odometry
 
     def correct(self, ranges: np.ndarray, blur: float = 0.0) -> None:
@@ -99,9 +102,12 @@ class Localiser:
 
         `blur` is how far, in radians, the robot may have turned while they were taken.
         """
-        # Seen again and again from one spot, another robot would in the end pass for a wall.
-        if self.suspicion >= 1 or (self.crowded and self.standing):
+        if self.suspicion >= 1:
             return
+        if self.crowded:
+            # Seen again and again from one spot, another robot would in the end pass for a wall.
+            ranges = np.where(self.spent, np.float32("nan"), ranges)
+            self.spent |= ~np.isnan(ranges)
         sensors = (self.robot.rays, self.chosen, self.judges, ranges, blur)
         known: tuple[Any, ...] = (self.map_error, self.robot.radius / 2, self.crowded, *self.walls)
         verdict = _correct(self.mean, self.covariance, *sensors, *known)
