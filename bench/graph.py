@@ -1,7 +1,8 @@
 """The double-T maze over ROS, recording included, beside empty nodes; and its memory.
 
 The empty nodes pass the same 14 messages a tick with the same executor and qualities of service,
-do nothing else, and are not recorded. Both figures are wall time in the loop, without start-up.
+do nothing else, and are not recorded. They use message objects, where ours mostly use bytes.
+Both figures are wall time in the loop, without start-up.
 Memory is the peak of the whole `epuck-rl run`. With `--soak` a run of 2,000 episodes is added.
 """
 
