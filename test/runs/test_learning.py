@@ -98,3 +98,8 @@ def test_a_run_folder_needs_nothing_outside_it(tmp_path):
         (tmp_path / name).unlink()
     moved = (tmp_path / "first").rename(tmp_path / "moved")
     assert run(out=moved, resume=True, episodes=9)["returns"][-1] == -2
+
+
+def test_a_suggestion_that_the_learner_does_not_read_is_not_in_force():
+    assert experiment("double_t", learner="q_learning").settings.flat()["alpha"] == "0.5"
+    assert "alpha" not in experiment("double_t").settings.flat()

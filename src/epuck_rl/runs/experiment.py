@@ -63,11 +63,14 @@ class Experiment(ABC):
         return {k: v for k, v in self.settings.overrides.items() if k in group.model_fields}
 
     def check_overrides(self, *groups: type[Settings]) -> None:
-        """Refuse a setting that nothing reads. A task may suggest some that go unused."""
+        """Refuse a setting that nothing reads, or drop it if the task only suggested it."""
         known = [name for group in groups for name in group.model_fields]
-        for key, value in self.settings.overrides.items():
+        overrides = self.settings.overrides
+        for key, value in overrides.items():
             if key not in known and (key, value) not in self.source.settings.items():
                 raise UnknownSetting(key, [*known, *RunSettings.model_fields])
+        used = {key: value for key, value in overrides.items() if key in known}
+        self.settings = self.settings.model_copy(update={"overrides": used})
 
 
 def load_experiment(settings: RunSettings, source: TaskSource | None = None) -> Experiment:
