@@ -64,9 +64,9 @@ def assert_as_if_unbroken(out):
 
 @pytest.mark.timeout(3000)
 def test_a_hundred_kills_lose_no_more_than_the_episode_under_way(out):
-    """Each of six nodes is killed alone three times; the other 82 kills take them all at once."""
+    """Each of six nodes is killed alone 15 times; the other ten kills take them all at once."""
     draw, again = random.Random(0), OPTIONS
-    victims = [*NODES * 3, *[None] * 82]
+    victims = [*NODES * 15, *[None] * 10]
     draw.shuffle(victims)
     for victim in victims:
         options = ("--episodes", 10**6, "--processes", "many" if victim else "one")
