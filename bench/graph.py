@@ -4,8 +4,8 @@ The empty nodes pass the same 14 messages a tick with the same executor and qual
 do nothing else, and are not recorded. They run twice: with message objects, as rclpy is usually
 written, and with ready-made bytes, which is the least that rclpy can do. Ours mostly use bytes.
 Times are wall time in the loop, without start-up.
-Peak memory is that of the whole `epuck-rl run`, report included. `--soak` adds a run of 2,000
-episodes, whose resident memory is compared between a tenth of the way and its last episodes.
+Peak memory is that of the whole `epuck-rl run`, report included. In a run of 2,000 episodes,
+resident memory is also compared between a tenth of the way and the last episodes.
 """
 
 import json
@@ -106,15 +106,12 @@ def main():
         mine, theirs = f"{PERIOD / ours * 1e3:.2f} ms a tick", f"{PERIOD / empty * 1e3:.2f} ms"
         work = f"The same, beside empty nodes with {form}"
         rows.append([work, mine, f"empty nodes {theirs}", f"{empty / ours:.2f}x", "at most 2x"])
-    rows.append(["Peak memory of the demo", f"{peak:.0f} MB", "", f"{peak:.0f} MB", "under 400 MB"])
-    if "--soak" in sys.argv:
-        _, peak, sizes = maze(2000)
-        early, late = sizes[len(sizes) // 10], sizes[-2]
-        change = [f"{early:.0f} to {late:.0f} MB", "", f"{late - early:+.0f} MB", "flat"]
-        rows.append(["Memory over 2,000 episodes", *change])
-        rows.append(
-            ["Peak with their report", f"{peak:.0f} MB", "", f"{peak:.0f} MB", "under 400 MB"]
-        )
+    _, long_peak, sizes = maze(2000)
+    early, late = sizes[len(sizes) // 10], sizes[-2]
+    for work, size in (("the demo", peak), ("2,000 episodes and their report", long_peak)):
+        rows.append([f"Peak memory of {work}", f"{size:.0f} MB", "", "", "under 400 MB"])
+    change = [f"{early:.0f} to {late:.0f} MB", "", f"{late - early:+.0f} MB", "flat"]
+    rows.append(["Memory during 2,000 episodes", *change])
     report("graph", rows)
 
 
