@@ -1,10 +1,11 @@
 import gymnasium
 import pytest
-from commands import experiment, train
+from commands import experiment, refusal_of, train
 from gymnasium import spaces
 
 from epuck_rl.errors import InputError
 from epuck_rl.runs.folder import RunFolder
+from epuck_rl.runs.report.gathering import story_of
 from epuck_rl.runs.settings import RunSettings
 from epuck_rl.runs.solving import solve_task
 
@@ -61,3 +62,12 @@ def test_a_resumed_run_is_the_unbroken_one(task, tmp_path):
 def test_an_environment_that_does_not_fit_is_refused(task, cause):
     with pytest.raises(InputError, match=cause):
         experiment(task)
+
+
+def test_the_report_shows_the_optimum_where_the_model_is_listed():
+    assert story_of(experiment("CliffWalking-v1")).optimum == pytest.approx([-13])
+    assert story_of(experiment("Blackjack-v1")).optimum == []
+
+
+def test_a_withdrawn_version_gets_one_line_that_names_the_new_one(out):
+    assert "FrozenLake-v1" in refusal_of("train", "FrozenLake-v0", "--out", out)

@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import time
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -24,11 +25,13 @@ from epuck_rl.runs.history import History
 from epuck_rl.runs.mdp_training import (
     CHECKPOINT_SECONDS,
     model_returns,
+    optimal_return,
     restore,
     teacher,
     value_error,
 )
 from epuck_rl.runs.settings import RunSettings
+from epuck_rl.runs.story import Story
 from epuck_rl.runs.terminal import describe_returns
 from epuck_rl.settings import Settings
 from epuck_rl.world.source import TaskSource
@@ -145,11 +148,17 @@ class GymExperiment(Experiment):
         counts = f"{summary['episodes']:,} episodes, {summary['steps_taken']:,} steps"
         return f"{counts}\n{describe_returns(summary)}"
 
+    def tell(self, story: Story, folder: RunFolder | None) -> None:
+        story.optimum = [optimal_return(mdp, self.max_steps) for _, mdp in self.phases]
+
     def _make(self) -> gymnasium.Env:
         arguments = {key: _typed(value) for key, value in self.options.env.items()}
         arguments["max_episode_steps"] = self.options.max_steps
         try:
-            return gymnasium.make(self.source.body["id"], **arguments)
+            with warnings.catch_warnings():
+                # Where an old version no longer works, the error names the new one.
+                warnings.filterwarnings("ignore", ".*is out of date")
+                return gymnasium.make(self.source.body["id"], **arguments)
         except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
             raise InputError(f"{self.source.name}: {' '.join(str(error).split())}") from None
 

@@ -73,13 +73,17 @@ def value_error(learner: Learner, mdp: Mdp) -> float:
 
 def model_returns(learner: Learner, mdp: Mdp, max_steps: int) -> dict[str, float]:
     """The exact mean return of the learner's greedy policy, and of the optimal one."""
+    greedy = {"greedy_return": expected_return(mdp, learner.policy(), max_steps)}
+    best = optimal_return(mdp, max_steps)
+    return greedy if math.isnan(best) else greedy | {"optimal_return": best}
+
+
+def optimal_return(mdp: Mdp, max_steps: int) -> float:
+    """NaN where there is no optimal policy."""
     facts = _facts(mdp)
-    returns = {"greedy_return": expected_return(mdp, learner.policy(), max_steps)}
-    if facts.policy is not None:
-        if max_steps not in facts.optimal_returns:
-            facts.optimal_returns[max_steps] = expected_return(mdp, facts.policy, max_steps)
-        returns["optimal_return"] = facts.optimal_returns[max_steps]
-    return returns
+    if facts.policy is not None and max_steps not in facts.optimal_returns:
+        facts.optimal_returns[max_steps] = expected_return(mdp, facts.policy, max_steps)
+    return facts.optimal_returns.get(max_steps, math.nan)
 
 
 def restore(

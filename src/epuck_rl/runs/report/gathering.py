@@ -59,15 +59,14 @@ def task_changes(experiment: Any) -> list[int]:
 def _tell_of_learning(
     experiment: "LearningExperiment", story: Story, folder: RunFolder | None
 ) -> None:
-    from epuck_rl.runs.mdp_training import model_returns
+    from epuck_rl.runs.mdp_training import optimal_return
     from epuck_rl.world.model import best_route
 
     task, learner = experiment.task, experiment.learner()
     story.atlas, story.changes = Atlas.of_task(task), task_changes(experiment)
     if learner.reads_sensors:
         return
-    returns = [model_returns(learner, mdp, task.max_steps) for _, mdp in experiment.phases]
-    story.optimum = [found.get("optimal_return", np.nan) for found in returns]
+    story.optimum = [optimal_return(mdp, task.max_steps) for _, mdp in experiment.phases]
     if folder and (checkpoint := folder.load_checkpoint()):
         learner.load_state_dict(checkpoint["learner"])
         policy = learner.policy()
