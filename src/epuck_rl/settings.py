@@ -1,9 +1,18 @@
 """The base of every declared group of settings: task files, profiles, options and parameters."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from epuck_rl.errors import InputError, suggestion
 
@@ -23,6 +32,18 @@ Listed = Annotated[
     T, BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)
 ]
 """A sequence that may also be typed as `a,b,c`."""
+
+
+def _respelt(value: Any, is_share: bool) -> Any:
+    """`0,1` and, for a share, `10%` as 0.1. `1,500` could be either of two numbers, and stays."""
+    if isinstance(value, Mapping):
+        return {key: _respelt(part, is_share) for key, part in value.items()}
+    if not isinstance(value, str):
+        return value
+    text = value.replace("\N{MINUS SIGN}", "-")
+    if re.fullmatch(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+ ?%?", text):
+        text = text.replace(",", ".")
+    return re.sub(r"^([\d.]+) ?%$", r"\1e-2", text) if is_share else text
 
 
 class Settings(BaseModel):
@@ -50,6 +71,19 @@ class Settings(BaseModel):
                 raise ValueError(f"{name!r} is given twice")
             values[name] = value
         return values
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _numbers_as_typed(
+        cls, value: Any, check: Callable[[Any], Any], info: ValidationInfo
+    ) -> Any:
+        try:
+            return check(value)
+        except ValidationError as error:
+            if error.errors()[0]["type"] != "float_parsing":
+                raise
+        limits = cls.model_fields[str(info.field_name)].metadata
+        return check(_respelt(value, any(getattr(limit, "le", 0) == 1 for limit in limits)))
 
     @classmethod
     def parse(cls: type[S], values: Any, source: str = "") -> S:

@@ -63,7 +63,7 @@ def test_a_changed_profile_keeps_the_rest_of_the_file(tmp_path):
     ("line", "cause"),
     [
         ("axel: 0.05", "did you mean 'axle'"),
-        ("radius: 0,04", "radius"),
+        ("radius: four", "radius"),
         ("cmd_vel_type: Pose", "cmd_vel_type"),
         ("version: 2", "version"),
         ("tof: {corrections: [[1, 0], [1, 0]]}", "one pair for each"),

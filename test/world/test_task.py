@@ -47,6 +47,8 @@ def test_a_built_in_task_scales_with_the_robot(task):
         str.lower,
         lambda text: text.replace("step_reward", "Step Reward"),
         lambda text: text.replace("0.1", "1e-1").replace("-2", '"-2.0"'),
+        lambda text: text.replace("0.1", "0,100").replace("-2", "\N{MINUS SIGN}2,0"),
+        lambda text: text.replace("0.1", "10 %") + "rewards:\n  G: 0,0\n",
         lambda text: text.replace("....\n", "....  \n\n"),
         lambda text: (
             text.replace("S.#.", "S . # .").replace("....", ". . . .").replace(".#.G", ". # . G")
@@ -63,7 +65,9 @@ def test_a_task_as_people_type_it(tmp_path, saved):
     [
         (MAZE + "slipp: 1", "'slipp'; did you mean 'slip'"),
         (MAZE + "slip: 0.2", "'slip' is given twice"),
-        (MAZE.replace("0.1", "0,1"), "slip: .*number.*'0,1'"),
+        (MAZE.replace("-2", "-1,500"), "step_reward: .*number.*'-1,500'"),
+        (MAZE.replace("-2", "5%"), "step_reward: .*number.*'5%'"),
+        (MAZE.replace("0.1", "120%"), "slip: .*less than or equal to 1"),
         (MAZE + "start: 2,0", "start: 2,0 is inside a wall"),
         (MAZE.replace("....", "####"), "goal: .*cannot be reached"),
         (MAZE.replace("....", "..."), "row 1 has 3 cells"),
