@@ -23,6 +23,8 @@ from epuck_rl.runs.folder import RunFolder, open_run
 from epuck_rl.runs.settings import RunSettings
 
 PARTITION_SECONDS = 10
+# A robot is called silent within 5/3 of a lease, which must lie well inside the partition.
+LEASE = 4
 SETTINGS = {"task": "tabletop", "robots": 3, "jobs": 4, "chances": "0.9,1", "namespace": "cut"}
 
 
@@ -39,7 +41,7 @@ def main(out):
     links = subprocess.check_output(["ip", "-oneline", "link", "show", "up"])
     assert not links, "this must run in a new network namespace"
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET", FASTDDS_BUILTIN_TRANSPORTS="UDPv4")
-    given = SETTINGS | {"out": out, "paced": True, "network": True, "record": False}
+    given = SETTINGS | {"out": out, "lease": LEASE, "paced": True, "network": True, "record": False}
     experiment, _ = open_run(RunSettings.from_flat(given))
     part, nodes = [sys.executable, __file__, out], experiment.nodes()
     for line in ("link set lo up", "link add office type bridge mcast_snooping 0"):
