@@ -23,7 +23,7 @@ from epuck_rl.runs.folder import RunFolder, open_run
 from epuck_rl.runs.settings import RunSettings
 
 PARTITION_SECONDS = 10
-# A robot is called silent within 5/3 of a lease, which must lie well inside the partition.
+# A robot is called silent within 5/3 of a lease, which should lie inside the partition.
 LEASE = 4
 SETTINGS = {"task": "tabletop", "robots": 3, "jobs": 4, "chances": "0.9,1", "namespace": "cut"}
 
@@ -69,6 +69,8 @@ def main(out):
         visitor.rest(1)
         ip(f"link set {victim} nomaster")
         visitor.rest(PARTITION_SECONDS)
+        # Sending to a host that has gone can block the office, and with it simulated time.
+        operator.wait_for(lambda: (victim, "silent") in [r[1:3] for r in operator.reports])
         ip(f"link set {victim} master office")
         statuses.clear()
         operator.wait_for(lambda: victim in [status.robot for status in statuses])
