@@ -19,7 +19,7 @@ def blocks(page, language):
 
 
 def test_the_settings_page_is_current():
-    written = runpy.run_path(ROOT / "docs" / "settings.py")["page"]()
+    written = runpy.run_path(str(ROOT / "docs" / "settings.py"))["page"]()
     assert (ROOT / "docs" / "settings.md").read_text() == written
 
 
